@@ -1,0 +1,1 @@
+"""Fusion with odometry, modes, covariance and the decision to commit."""

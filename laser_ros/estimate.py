@@ -1,0 +1,45 @@
+"""What the localizer returns. Poses are of the base in the map: (x, y, yaw), metres and radians."""
+
+from dataclasses import dataclass
+
+from laser_ros.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """One mode of the belief."""
+
+    pose: Array
+    covariance: Array
+    """3x3 over (x, y, yaw), of this mode alone."""
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The answer for one frame."""
+
+    stamp_ns: int
+    hypotheses: tuple[Hypothesis, ...]
+    """Never empty. The most probable is first."""
+    localized: bool
+    """Whether the evidence supports seeding a filter with the best hypothesis."""
+
+    @property
+    def best(self) -> Hypothesis:
+        """The best guess, whether or not `localized`."""
+        return self.hypotheses[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The whole belief over the base's pose, on a grid laid out as an OccupancyGrid is."""
+
+    probability: Array
+    """[headings, rows, columns] float32, summing to 1.
+
+    Heading k is a yaw of 2 pi k / headings in the map frame.
+    """
+    resolution: float
+    map_from_grid: Array
+    """(x, y, yaw) of the outer corner of cell (0, 0)."""

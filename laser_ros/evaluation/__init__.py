@@ -1,0 +1,1 @@
+"""Benchmarks, their baselines and validation on generated buildings."""

@@ -1,0 +1,1 @@
+"""LASER: the image branch, the codebooks and the scoring of poses."""

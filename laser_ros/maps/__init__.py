@@ -1,0 +1,1 @@
+"""Floor maps and the rays cast on them."""

@@ -1,0 +1,44 @@
+"""Poses in the plane, as arrays whose last axis is (x, y, yaw). All functions broadcast."""
+
+import numpy as np
+
+from laser_ros.arrays import Array
+
+
+def wrap(angle: Array) -> Array:
+    """The same angle in [-pi, pi)."""
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def compose(a_from_b: Array, b_from_c: Array) -> Array:
+    """a_from_c."""
+    cos, sin = np.cos(a_from_b[..., 2]), np.sin(a_from_b[..., 2])
+    x, y = b_from_c[..., 0], b_from_c[..., 1]
+    return np.stack(
+        [
+            a_from_b[..., 0] + cos * x - sin * y,
+            a_from_b[..., 1] + sin * x + cos * y,
+            wrap(a_from_b[..., 2] + b_from_c[..., 2]),
+        ],
+        axis=-1,
+    )
+
+
+def invert(a_from_b: Array) -> Array:
+    """b_from_a."""
+    x, y, yaw = a_from_b[..., 0], a_from_b[..., 1], a_from_b[..., 2]
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.stack([-cos * x - sin * y, sin * x - cos * y, wrap(-yaw)], axis=-1)
+
+
+def difference(pose: Array, reference: Array) -> Array:
+    """`pose - reference` along the axes of their common frame, with the yaw wrapped."""
+    delta = pose - reference
+    delta[..., 2] = wrap(delta[..., 2])
+    return delta
+
+
+def from_matrix(transform: Array) -> Array:
+    """The pose of a 4x4 transform as seen from above."""
+    yaw = np.arctan2(transform[1, 0], transform[0, 0])
+    return np.array([transform[0, 3], transform[1, 3], yaw])

@@ -1,0 +1,1 @@
+"""Cameras, images, transforms and bags."""

@@ -1,0 +1,1 @@
+"""Generated buildings and their renderer, for training and the demo."""

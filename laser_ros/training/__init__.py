@@ -1,0 +1,1 @@
+"""Training of the LASER model on generated buildings."""
