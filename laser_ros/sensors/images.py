@@ -1,0 +1,87 @@
+"""The pixels of a sensor_msgs/Image or CompressedImage."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from laser_ros.arrays import Array
+from laser_ros.errors import LaserRosError
+
+# OpenCV names a Bayer pattern from its second row and column, and ROS from its first.
+_LAYOUTS = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
+}
+_ENCODINGS: dict[str, tuple[int, int, int | None]] = {
+    # Bytes per value, values per pixel, and the conversion to RGB.
+    **{f"{name}{8 * size}": (size, *rest) for name, rest in _LAYOUTS.items() for size in (1, 2)},
+    "8UC1": (1, 1, cv2.COLOR_GRAY2RGB),
+    "uyvy": (1, 2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422": (1, 2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuyv": (1, 2, cv2.COLOR_YUV2RGB_YUY2),
+    "yuv422_yuy2": (1, 2, cv2.COLOR_YUV2RGB_YUY2),
+    "nv12": (1, 1, cv2.COLOR_YUV2RGB_NV12),
+    "nv21": (1, 1, cv2.COLOR_YUV2RGB_NV21),
+}
+_CHECK_DRIVER = "Check the camera's driver."
+
+
+def decode_image(message: Any) -> Array:
+    """[height, width, 3] uint8, RGB."""
+    try:
+        pixels, encoding = _decompress(message) if hasattr(message, "format") else _unpack(message)
+        if (conversion := _ENCODINGS[encoding][2]) is not None:
+            pixels = cv2.cvtColor(pixels, conversion)
+    except cv2.error:
+        raise LaserRosError(f"An image's size does not fit its encoding. {_CHECK_DRIVER}") from None
+    return pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)
+
+
+def _unsupported(encoding: str) -> LaserRosError:
+    return LaserRosError(
+        f"Cannot read images encoded as {encoding!r}. Use a colour or grey camera's topic, "
+        "in an rgb, bgr, mono, Bayer or YUV encoding, or as JPEG or PNG."
+    )
+
+
+def _unpack(message: Any) -> tuple[Array, str]:
+    if message.encoding not in _ENCODINGS:
+        raise _unsupported(message.encoding)
+    size, channels, _ = _ENCODINGS[message.encoding]
+    # The chroma plane of NV12 and NV21 follows the image's rows.
+    rows = message.height * 3 // 2 if message.encoding.startswith("nv") else message.height
+    row_bytes = message.width * channels * size
+    data = np.frombuffer(message.data, np.uint8)
+    if not 0 < rows * row_bytes <= rows * message.step <= len(data):
+        raise LaserRosError(
+            f"A {message.width}x{message.height} {message.encoding} image with step {message.step} "
+            f"holds {len(data)} bytes, which does not fit. {_CHECK_DRIVER}"
+        )
+    packed = data[: rows * message.step].reshape(rows, -1)[:, :row_bytes].copy()
+    values = packed.view(f"{'>' if message.is_bigendian else '<'}u{size}")
+    return values.astype(f"u{size}", copy=False).reshape(rows, -1, channels), message.encoding
+
+
+def _decompress(message: Any) -> tuple[Array, str]:
+    """In `rgb8; jpeg compressed bgr8`, the first word is the encoding before compression."""
+    original, _, stored = message.format.partition(";")
+    if "compressedDepth" in stored or original in ("16UC1", "32FC1"):
+        raise _unsupported(message.format)
+    data = np.frombuffer(message.data, np.uint8)
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(data, flags) if len(data) else None
+    if pixels is None:
+        raise LaserRosError(
+            f"An image in the format {message.format!r} is no whole JPEG or PNG. {_CHECK_DRIVER}"
+        )
+    if pixels.ndim == 3:
+        return pixels, "rgb8" if "compressed rgb" in stored else "bgr8"
+    return pixels, original if original.startswith("bayer") and original in _ENCODINGS else "mono8"

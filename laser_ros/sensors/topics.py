@@ -1,0 +1,65 @@
+"""Finding the camera and the odometry among the topics of a bag or of a running robot."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from posixpath import dirname
+
+from laser_ros.errors import LaserRosError
+from laser_ros.sensors.rig import ImageGeometry, Rig, option
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+ODOMETRY = "nav_msgs/msg/Odometry"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+
+
+def find_topics(rig: Rig, types: Mapping[str, str]) -> Rig:
+    """`rig` with its empty topics filled in. `types` gives the type of each topic that exists."""
+    images = _of_type(types, IMAGE, COMPRESSED_IMAGE)
+    # A compressed copy of a raw topic is the same camera.
+    streams = [name for name in images if not (dirname(name) in images and types[name] != IMAGE)]
+    cameras = [name for name in streams if not re.search(r"(?<![a-z])depth(?!ai|_cam)", name)]
+    image = _choose("image_topic", "image", rig.image_topic, images, cameras or streams)
+
+    infos = _of_type(types, CAMERA_INFO)
+    beside = f"{dirname(image.removesuffix('/compressed')).rstrip('/')}/camera_info"
+    # Another camera's calibration would give wrong poses, so take no chance where there is one.
+    likely = [beside] if beside in infos else infos if len(streams) == 1 else []
+    info = _choose("camera_info_topic", "CameraInfo", rig.camera_info_topic, infos, likely)
+
+    odometries = _of_type(types, ODOMETRY)
+    likely = [name for name in odometries if name.endswith("/odom")] or odometries
+    odom = ""
+    if rig.odom_topic or len(likely) == 1:
+        odom = _choose("odom_topic", "Odometry", rig.odom_topic, odometries, likely)
+    return replace(rig, image_topic=image, camera_info_topic=info, odom_topic=odom)
+
+
+def is_rectified(rig: Rig) -> bool:
+    """Whether the images are already free of distortion."""
+    if rig.image_geometry is ImageGeometry.AUTO:
+        return bool(re.search(r"(^|[/_])(rect|undistort)", rig.image_topic))
+    return rig.image_geometry is ImageGeometry.RECTIFIED
+
+
+def _of_type(types: Mapping[str, str], *wanted: str) -> list[str]:
+    return sorted(name for name, kind in types.items() if kind in wanted)
+
+
+def _choose(setting: str, kind: str, given: str, existing: list[str], likely: list[str]) -> str:
+    if not existing:
+        raise LaserRosError(
+            f"There are no {kind} messages{f' on {given}' if given else ''}. "
+            "Start their driver, and include their topic when you record a bag."
+        )
+    candidates = f"Set {option(setting)} to one of: {', '.join(existing)}."
+    if given:
+        name = "/" + given.lstrip("/")
+        if name not in existing:
+            raise LaserRosError(f"There are no {kind} messages on {name}. {candidates}")
+        return name
+    if len(likely) != 1:
+        raise LaserRosError(f"Cannot tell which {kind} topic to read. {candidates}")
+    return likely[0]

@@ -1,0 +1,137 @@
+"""A TF tree with a short memory."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
+
+from laser_ros.arrays import Array
+
+MAX_SAMPLES = 2000
+"""Per link: ten seconds at 200 Hz."""
+MAX_MOVING_LINKS = 500
+_MAX_DISORDER_NS = 1_000_000_000
+"""A sample this much older than its link's newest means that time has jumped back."""
+_MAX_GAP_NS = 1_000_000_000
+"""Nothing is interpolated further than this from a sample."""
+
+_Pose = tuple[float, ...]
+"""x, y, z, then a quaternion's x, y, z, w."""
+
+
+class NotConnectedError(LookupError):
+    """No chain of links joins the two frames."""
+
+
+class NotAtThatTimeError(LookupError):
+    """A link of the chain has no sample near the time. One may yet arrive."""
+
+
+@dataclass
+class _Link:
+    parent: str
+    stamps_ns: list[int] = field(default_factory=list)
+    poses: list[_Pose] = field(default_factory=list)
+
+
+def nanoseconds(stamp: Any) -> int:
+    """A builtin_interfaces/Time as one number."""
+    return int(stamp.sec) * 1_000_000_000 + int(stamp.nanosec)
+
+
+def frame_name(frame_id: str) -> str:
+    """tf2 ignores the leading slash of ROS 1's frame names."""
+    return frame_id.lstrip("/")
+
+
+class TransformBuffer:
+    """Holds each frame's pose in its parent, and interpolates between samples as tf2 does."""
+
+    def __init__(self) -> None:
+        self._fixed: dict[str, _Link] = {}
+        self._moving: dict[str, _Link] = {}
+
+    def add(self, parent: str, child: str, stamp_ns: int | None, offset: Any, turn: Any) -> bool:
+        """Store a vector and a quaternion, for all time if there is no stamp.
+
+        Returns False, and stores nothing, if they are no rigid transform.
+        """
+        pose = (offset.x, offset.y, offset.z, turn.x, turn.y, turn.z, turn.w)
+        if not all(map(math.isfinite, pose)) or abs(math.hypot(*pose[3:]) - 1) > 0.01:
+            return False
+        parent, child = frame_name(parent), frame_name(child)
+        self._fixed.pop(child, None)
+        link = self._moving.pop(child, None)
+        if stamp_ns is None:
+            self._fixed[child] = _Link(parent, poses=[pose])
+            return True
+        if not link or link.parent != parent or stamp_ns < link.stamps_ns[-1] - _MAX_DISORDER_NS:
+            link = _Link(parent)
+        index = bisect_left(link.stamps_ns, stamp_ns)
+        if link.stamps_ns[index : index + 1] != [stamp_ns]:
+            link.stamps_ns.insert(index, stamp_ns)
+            link.poses.insert(index, pose)
+            del link.stamps_ns[:-MAX_SAMPLES], link.poses[:-MAX_SAMPLES]
+        self._moving[child] = link
+        if len(self._moving) > MAX_MOVING_LINKS:
+            del self._moving[next(iter(self._moving))]  # The one that has been silent longest.
+        return True
+
+    def lookup(self, target: str, source: str, stamp_ns: int, hold_ns: int = 0) -> Array:
+        """target_from_source, 4x4. A link's first and last samples hold for `hold_ns` more."""
+        up_target, up_source = self.ancestors(target), self.ancestors(source)
+        common = next((frame for frame in up_source if frame in up_target), None)
+        if common is None:
+            raise NotConnectedError
+
+        def common_from(chain: list[str]) -> Array:
+            transform = np.eye(4)
+            for child in chain[: chain.index(common)]:
+                transform = self._parent_from(child, stamp_ns, hold_ns) @ transform
+            return transform
+
+        return np.asarray(np.linalg.inv(common_from(up_target)) @ common_from(up_source))
+
+    def ancestors(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on to the root."""
+        chain = [frame_name(frame)]
+        while link := self._fixed.get(chain[-1]) or self._moving.get(chain[-1]):
+            if link.parent in chain:
+                break
+            chain.append(link.parent)
+        return chain
+
+    def _parent_from(self, child: str, stamp_ns: int, hold_ns: int) -> Array:
+        if child in self._fixed:
+            return _matrix(self._fixed[child].poses[0])
+        link = self._moving[child]
+        stamps = link.stamps_ns
+        after = bisect_left(stamps, stamp_ns)
+        around = range(max(after - 1, 0), min(after + 1, len(stamps)))
+        nearest = min(around, key=lambda index: abs(stamps[index] - stamp_ns))
+        gap_ns = abs(stamps[nearest] - stamp_ns)
+        if len(around) == 2 and 0 < gap_ns <= _MAX_GAP_NS:
+            share = (stamp_ns - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
+            return _matrix(_blend(link.poses[after - 1], link.poses[after], share))
+        if gap_ns <= hold_ns:
+            return _matrix(link.poses[nearest])
+        raise NotAtThatTimeError(
+            f"{link.parent} -> {child} is known at {stamps[nearest] / 1e9:.3f} s, "
+            f"but not at {stamp_ns / 1e9:.3f} s"
+        )
+
+
+def _blend(first: _Pose, second: _Pose, share: float) -> _Pose:
+    offset = (1 - share) * np.array(first[:3]) + share * np.array(second[:3])
+    turn = Slerp([0, 1], Rotation.from_quat([first[3:], second[3:]]))(share)
+    return (*offset, *turn.as_quat())
+
+
+def _matrix(pose: _Pose) -> Array:
+    transform = np.eye(4)
+    transform[:3, :3] = Rotation.from_quat(pose[3:]).as_matrix()
+    transform[:3, 3] = pose[:3]
+    return transform
