@@ -24,7 +24,7 @@ def find_topics(rig: Rig, types: Mapping[str, str]) -> Rig:
     image = _choose("image_topic", "image", rig.image_topic, images, cameras or streams)
 
     infos = _of_type(types, CAMERA_INFO)
-    beside = f"{dirname(image.removesuffix('/compressed')).rstrip('/')}/camera_info"
+    beside = camera_info_beside(image)
     # Another camera's calibration would give wrong poses, so take no chance where there is one.
     likely = [beside] if beside in infos else infos if len(streams) == 1 else []
     info = _choose("camera_info_topic", "CameraInfo", rig.camera_info_topic, infos, likely)
@@ -35,6 +35,11 @@ def find_topics(rig: Rig, types: Mapping[str, str]) -> Rig:
     if rig.odom_topic or len(likely) == 1:
         odom = _choose("odom_topic", "Odometry", rig.odom_topic, odometries, likely)
     return replace(rig, image_topic=image, camera_info_topic=info, odom_topic=odom)
+
+
+def camera_info_beside(image_topic: str) -> str:
+    """Where image_transport publishes the images' calibration."""
+    return dirname(image_topic.removesuffix("/compressed")).rstrip("/") + "/camera_info"
 
 
 def is_rectified(rig: Rig) -> bool:
