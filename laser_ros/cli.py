@@ -1,0 +1,116 @@
+"""The `laser-ros` command. Heavy imports wait inside the commands, so that --help is instant."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from laser_ros.errors import LaserRosError
+from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+ModelOption = Annotated[
+    Path | None, typer.Option(help="A trained model, in place of the one that ships.")
+]
+BackboneOption = Annotated[
+    Path | None,
+    typer.Option(help="A folder with facebook/dinov2-small's model.safetensors, for offline use."),
+]
+DeviceOption = Annotated[
+    str | None, typer.Option(help="cpu, cuda or cuda:N. By default, CUDA if there is one.")
+]
+
+
+def _robot(text: str) -> typer.models.OptionInfo:
+    return typer.Option(help=text, rich_help_panel="Topics and frames")
+
+
+@app.callback()
+def _overview() -> None:
+    """Find a robot on its floor map from a camera."""
+
+
+@app.command()
+def localize(
+    bag: Annotated[Path, typer.Argument(help="A bag folder, or an .mcap, .db3 or .bag file.")],
+    map_yaml: Annotated[Path, typer.Option("--map", help="The Nav2 map's YAML file.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write: one row per image.")],
+    restart_every: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Forget all evidence before images 0, N, 2N..."),
+    ] = None,
+    model: ModelOption = None,
+    backbone: BackboneOption = None,
+    device: DeviceOption = None,
+    image_topic: Annotated[str, _robot("Raw or compressed. Found if there is one camera.")] = "",
+    camera_info_topic: Annotated[str, _robot("By default, the one beside the images.")] = "",
+    odom_topic: Annotated[str, _robot("Used only where TF has no odometry.")] = "",
+    base_frame: Annotated[str, _robot("The frame to localize: on the floor.")] = Rig.base_frame,
+    odom_frame: Annotated[str, _robot("The odometry's fixed frame.")] = Rig.odom_frame,
+    camera_frame: Annotated[str, _robot("Stands in for the images' frame_id.")] = "",
+    camera_axes: Annotated[
+        CameraAxes, _robot("Whether that frame has z (optical) or x (body) forward.")
+    ] = Rig.camera_axes,
+    image_geometry: Annotated[
+        ImageGeometry, _robot("Whether the images are rectified. auto goes by the topic's name.")
+    ] = Rig.image_geometry,
+) -> None:
+    """Localize every image of a bag on a map."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from laser_ros.maps.loading import load_map
+    from laser_ros.sensors.bags import Bag
+    from laser_ros.trajectory import replacing, write_trajectory
+
+    if out.suffix in (".yaml", ".yml", ".pgm", ".png", ".mcap", ".db3", ".bag", ".safetensors"):
+        raise LaserRosError(f"{out} is named like an input. Give --out the name of a CSV file.")
+    rig = Rig(
+        image_topic=image_topic,
+        camera_info_topic=camera_info_topic,
+        odom_topic=odom_topic,
+        base_frame=base_frame,
+        odom_frame=odom_frame,
+        camera_frame=camera_frame,
+        camera_axes=camera_axes,
+        image_geometry=image_geometry,
+    )
+    occupancy = load_map(map_yaml)
+    with closing(Bag(bag, rig)) as recording, replacing(out) as file:
+        from laser_ros.laser.storage import load_model
+        from laser_ros.localizer import Localizer
+
+        localizer = Localizer(occupancy, load_model(model, backbone, device))
+        console = Console(stderr=True)
+        frames = track(
+            recording.frames(),
+            "Localizing",
+            total=recording.image_count,
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        summary = write_trajectory(file, frames, localizer, restart_every)
+
+    typer.echo(f"Wrote {out}: localized at {summary.localized} of {summary.images} images.")
+    if summary.skipped:
+        count, reason = len(summary.skipped), summary.skipped[-1].reason
+        typer.echo(f"No pose for {count} of the images. The last: {reason}", err=True)
+    if summary.without_odometry:
+        typer.echo(
+            f"No odometry in the frame {odom_frame!r} at {summary.without_odometry} of the images, "
+            "so each of those stood alone. If the bag has some, set --odom-frame or --odom-topic.",
+            err=True,
+        )
+
+
+def main() -> None:
+    """Run the command line. Bad input ends it with one line and exit code 1."""
+    try:
+        app()
+    except LaserRosError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

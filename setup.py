@@ -1,0 +1,42 @@
+"""The ROS-free core and the CLI. CMakeLists.txt builds the node and its messages."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+
+setup(
+    name="laser_ros",
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["laser_ros", "laser_ros.*"]),
+    package_data={
+        "laser_ros.laser": ["default.safetensors"],
+        "laser_ros.simulation": ["*.glsl"],
+    },
+    # No upper bounds: pip must be content with a Jetson's own torch and with ROS's NumPy.
+    install_requires=[
+        "huggingface_hub>=0.20",
+        "numba>=0.58",
+        "numpy>=1.22",
+        "opencv-python-headless>=4.5",
+        "pillow>=9.1",
+        "pyyaml>=5.4",
+        "rich>=13",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scipy>=1.8",
+        "torch>=2.1",
+        "typer>=0.16",
+    ],
+    extras_require={
+        "simulation": ["fast-simplification", "matplotlib>=3.5", "moderngl>=5.8", "trimesh>=4"],
+        # launch_testing's plug-in does not load in pytest 9.
+        "dev": ["hypothesis", "mypy", "pytest>=7,<9", "ruff", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": ["laser-ros = laser_ros.cli:main"]},
+)

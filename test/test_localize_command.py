@@ -1,0 +1,79 @@
+import csv
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from laser_ros.cli import main
+from laser_ros.maps.loading import save_map
+from laser_ros.maps.occupancy import UNKNOWN
+from laser_ros.sensors.bag_writer import write_bag, write_messages
+from support import CAMERA, drive, recorded, room
+
+
+@pytest.fixture
+def localize(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds a map, a bag and an old result."""
+    monkeypatch.chdir(tmp_path)
+    save_map(room(), tmp_path / "map.yaml")
+    write_bag(tmp_path / "bag", drive(4))
+    (tmp_path / "out.csv").write_text("old")
+
+    def localize(*options, bag="bag"):
+        defaults = ["--map", "map.yaml", "--out", "out.csv", "--device", "cpu"]
+        monkeypatch.setattr(sys, "argv", ["laser-ros", "localize", bag, *defaults, *options])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, capsys.readouterr().err
+
+    return localize
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, laser_ros.cli; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "typer" in modules
+    assert not {"torch", "numpy", "cv2", "numba", "rclpy"} & set(modules)
+
+
+def test_every_image_gets_a_pose_inside_the_map(localize, tmp_path):
+    assert localize()[0] == 0
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    assert len(rows) == 4
+    assert all(0 < float(row["x"]) < 4 and 0 < float(row["y"]) < 3 for row in rows)
+
+
+def test_a_bag_without_odometry_works_and_says_so(localize, tmp_path):
+    write_bag(tmp_path / "still", [replace(frame, odom_from_base=None) for frame in drive(2)])
+    code, errors = localize(bag="still")
+    assert code == 0
+    assert "No odometry" in errors
+
+
+@pytest.mark.parametrize(
+    ("bag", "options", "cause"),
+    [
+        ("bag", ["--map", "gone.yaml"], "gone.yaml"),
+        ("bag", ["--map", "map.png"], "Cannot read the map"),
+        ("bag", ["--map", "unknown.yaml"], "free"),
+        ("bag", ["--model", "cut.safetensors"], "cut.safetensors"),
+        ("bag", ["--base-frame", "chassis"], "no transform"),
+        ("bag", ["--out", "bag"], "not a regular file"),
+        ("bag", ["--out", "map.yaml"], "named like an input"),
+        ("gone", [], "no bag"),
+        ("blind", [], "no image"),
+        ("uncalibrated", [], "uncalibrated"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(localize, tmp_path, bag, options, cause):
+    save_map(room(inside=UNKNOWN), tmp_path / "unknown.yaml")
+    (tmp_path / "cut.safetensors").write_bytes(b'\x40\x01\0\0\0\0\0\0{"__metadata__"')
+    write_messages(tmp_path / "blind", recorded(drive(1))[:2])
+    no_focal_length = replace(CAMERA, fx=0.0, fy=0.0)
+    write_bag(tmp_path / "uncalibrated", [replace(drive(1)[0], camera=no_focal_length)])
+    code, errors = localize(*options, bag=bag)
+    assert code == 1
+    (line,) = errors.splitlines()
+    assert cause in line
+    assert (tmp_path / "out.csv").read_text() == "old"
