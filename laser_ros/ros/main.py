@@ -1,0 +1,42 @@
+"""Starting and stopping the node's process."""
+
+import os
+import signal
+import threading
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    """Spin until SIGINT or SIGTERM. Exits with 1 if the worker has crashed."""
+    stopping, crashed = threading.Event(), threading.Event()
+    # Before the slow imports, so that an early or a repeated Ctrl-C is as clean as any other.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    print_traceback = threading.excepthook
+
+    def on_crash(arguments: threading.ExceptHookArgs) -> None:
+        print_traceback(arguments)
+        crashed.set()
+
+    threading.excepthook = on_crash
+
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    from laser_ros.ros.node import LaserLocalizer
+    from laser_ros.ros.transport import allow_large_messages
+
+    allow_large_messages()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, executor = LaserLocalizer(), SingleThreadedExecutor()
+    executor.add_node(node)
+    while not (stopping.is_set() or crashed.is_set()):
+        executor.spin_once(timeout_sec=0.1)
+
+    node.stop()
+    node.destroy_node()
+    rclpy.shutdown()
+    # The worker may be deep in torch or Numba, which cannot be interrupted and abort if Python is
+    # torn down around them. It holds nothing that needs saving.
+    os._exit(crashed.is_set())

@@ -1,0 +1,7 @@
+# One place where the robot may be: a mode of the belief.
+
+# The base in the map. The covariance is of this mode alone, over x, y and yaw.
+geometry_msgs/PoseWithCovariance pose
+
+# The share of the belief that this mode holds.
+float64 probability

@@ -1,0 +1,238 @@
+"""The installed node, in its own process, over DDS."""
+
+import csv
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+pytest.importorskip("laser_ros.msg", reason="needs ROS 2 and a colcon build")
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.srv import GetParameters, ListParameters
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
+
+from laser_ros.errors import LaserRosError
+from laser_ros.maps.occupancy import UNKNOWN
+from laser_ros.msg import Hypotheses
+from laser_ros.ros.messages import estimate_from, header_message
+from laser_ros.ros.process import run_node
+from laser_ros.ros.replay import replay, replay_through_node
+from laser_ros.ros.subscriptions import CLASSES, latched
+from laser_ros.sensors.bag_writer import CAMERA_FRAME, TYPESTORE, write_bag, write_messages
+from laser_ros.sensors.bags import Bag
+from laser_ros.sensors.transforms import nanoseconds
+from support import CAMERA, DATA, drive, needs_data, recorded, room
+
+ERROR, WARN = DiagnosticStatus.ERROR, DiagnosticStatus.WARN
+
+
+class Robot:
+    """Publishes frames and maps to a node, and keeps its answers."""
+
+    def __init__(self, node):
+        self.node = node
+        self.answers = node.listen(Hypotheses, "laser_localizer/hypotheses")
+        self.poses = node.listen(PoseWithCovarianceStamped, "laser_localizer/pose")
+        self.map = node.client.create_publisher(OccupancyGrid, "map", latched())
+        self._publishers = {}
+
+    def connect(self, messages):
+        for topic, _, message in messages:
+            if topic not in self._publishers:
+                kind = CLASSES[message.__msgtype__]
+                self._publishers[topic] = self.node.client.create_publisher(kind, topic[1:], 100)
+
+    def send(self, messages):
+        self.connect(messages)
+        self.wait(lambda: all(item.get_subscription_count() for item in self._publishers.values()))
+        for topic, _, message in messages:
+            data = TYPESTORE.serialize_cdr(message, message.__msgtype__)
+            self._publishers[topic].publish(bytes(data))
+
+    def send_map(self, occupancy, frame_id="map"):
+        grid = OccupancyGrid(data=occupancy.cells.ravel().tolist())
+        grid.header.frame_id, grid.info.resolution = frame_id, occupancy.resolution
+        grid.info.height, grid.info.width = occupancy.cells.shape
+        grid.info.origin.position.x = occupancy.map_from_grid[0]
+        self.map.publish(grid)
+
+    def wait(self, condition):
+        return self.node.wait_for(condition, timeout_s=120)
+
+    def hears(self, level, text):
+        status = self.wait(lambda: self.node.status and text in self.node.status.message)
+        return status and self.node.status.level == level
+
+
+@needs_data
+def test_the_lounge_gives_the_same_poses_as_the_command_line(tmp_path):
+    with closing(Bag(DATA / "lounge/query")) as whole:
+        topics = {role: topic for topic, role in whole.roles.items()}
+        start = [(topics[role], t, item) for role, item, t in islice(whole.messages(), 1 + 4 * 30)]
+    bag, map_yaml, out = tmp_path / "bag", DATA / "lounge/map.yaml", tmp_path / "cli.csv"
+    write_messages(bag, start)
+    cli = [sys.executable, "-c", "from laser_ros.cli import main; main()", "localize"]
+    subprocess.run([*cli, bag, "--map", map_yaml, "--out", out], check=True)
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+
+    with closing(Bag(bag)) as recording, run_node(map=map_yaml) as node:
+        robot = Robot(node)
+        views = node.listen(OccupancyGrid, "laser_localizer/posterior_map")
+        answers = list(replay(recording, node))
+        fixes = [estimate for estimate, _ in answers if estimate.localized]
+        robot.wait(lambda: len(robot.poses) >= len(fixes) and len(views) == len(answers))
+
+    assert len(rows) == 30
+    for row, (estimate, posterior), view in zip(rows, answers, views, strict=True):
+        expected = [float(row[key]) for key in ("x", "y", "yaw", "var_x", "var_y", "var_yaw")]
+        found = [*estimate.best.pose, *estimate.best.covariance.diagonal()]
+        assert estimate.stamp_ns == int(row["stamp"].replace(".", ""))
+        assert found == pytest.approx(expected, abs=1e-6)
+        assert estimate.localized == int(row["localized"])
+        assert posterior.probability.sum() == pytest.approx(1, abs=1e-3)
+        assert view.data[posterior.probability.sum(axis=0).argmax()] == 100
+    # ~/pose carries the fixes and nothing else.
+    assert 0 < len(fixes) < len(answers)
+    for pose, fix in zip(robot.poses, fixes, strict=True):
+        assert (nanoseconds(pose.header.stamp), pose.header.frame_id) == (fix.stamp_ns, "map")
+        assert pose.pose.pose.position.x == fix.best.pose[0]
+
+
+def test_a_burst_of_images_is_answered_by_its_newest(map_yaml):
+    frames = drive(25)
+    with run_node(map=map_yaml) as node:
+        robot = Robot(node)
+        robot.send(recorded(frames))
+        robot.wait(
+            lambda: (
+                robot.answers and estimate_from(robot.answers[-1]).stamp_ns == frames[-1].stamp_ns
+            )
+        )
+        assert len(robot.answers) < len(frames) / 2
+
+
+def test_a_raw_best_effort_camera_is_found(map_yaml):
+    (frame,) = drive(1)
+    image = Image(header=header_message(frame.stamp_ns, CAMERA_FRAME), encoding="rgb8")
+    image.height, image.width, image.step = 48, 64, 3 * 64
+    image.data = frame.image.ravel().tolist()
+    with run_node(map=map_yaml) as node:
+        robot = Robot(node)
+        camera = node.client.create_publisher(Image, "camera/image_raw", qos_profile_sensor_data)
+        robot.send(recorded([frame])[:2])
+        node.client.create_timer(0.2, lambda: camera.publish(image))
+        assert estimate_from(robot.wait(lambda: robot.answers)[0]).stamp_ns == frame.stamp_ns
+
+
+def test_maps_from_the_topic_replace_each_other():
+    first, second = drive(2)
+    with run_node() as node:
+        robot = Robot(node)
+        assert robot.hears(WARN, "Waiting for a map")
+        robot.send_map(room(inside=UNKNOWN))
+        assert robot.hears(ERROR, "free")
+        for frame, x, frame_id in ((first, 0.0, "map"), (second, 100.0, "upstairs")):
+            robot.send_map(room(origin=(x, 0.0, 0.0)), frame_id)
+            assert robot.hears(
+                WARN, "There are no image" if frame is first else "Waiting for images"
+            )
+            robot.send(recorded([frame]))
+            answer = robot.wait(lambda: robot.answers).pop()
+            assert answer.header.frame_id == frame_id
+            assert x < estimate_from(answer).best.pose[0] < x + 4
+            assert robot.hears(WARN, "Not localized")
+
+
+def test_bad_frames_get_a_diagnostic_and_no_pose_until_they_are_mended(map_yaml):
+    frames = drive(4)
+    corrupt = recorded(frames[2:3])
+    corrupt[-1][2].data = np.zeros(9, np.uint8)
+    with run_node(map=map_yaml) as node:
+        robot = Robot(node)
+        robot.send(recorded(frames[:1])[1:])
+        assert robot.hears(ERROR, "no transform from 'base_footprint'")
+        robot.send(recorded([replace(frames[1], camera=replace(CAMERA, fx=0.0, fy=0.0))])[:2])
+        robot.send(recorded(frames[1:2])[2:])
+        assert robot.hears(ERROR, "uncalibrated")
+        robot.send(corrupt)
+        assert robot.hears(ERROR, "no whole JPEG or PNG")
+        assert not robot.answers and not robot.poses
+        assert node.value("images_skipped") == "3"
+        robot.send(recorded(frames[3:]))
+        assert robot.hears(WARN, "Not localized")
+        assert "Traceback" not in node.output
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"map": "gone.yaml"}, "gone.yaml"),
+        ({"model": "cut.safetensors"}, "cut.safetensors"),
+        ({"camera_axes": "sideways"}, "camera_axes"),
+        ({"device": 0}, "not text"),
+        ({"image_topic": "my camera"}, "image_topic"),
+    ],
+)
+def test_bad_parameters_get_a_diagnostic(tmp_path, monkeypatch, parameters, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("cut.safetensors").write_bytes(b"\x40\x01\0\0\0\0\0\0{")
+    with run_node(**parameters) as node:
+        assert Robot(node).hears(ERROR, cause)
+    assert node.process.returncode == 0
+
+
+def test_the_parameter_file_holds_every_parameter_at_its_default():
+    file = Path(__file__).parents[2] / "config/laser_localizer.yaml"
+    expected = yaml.safe_load(file.read_text())["/**"]["ros__parameters"]
+    with run_node() as node:
+
+        def call(kind, name, **fields):
+            service = node.client.create_client(kind, f"laser_localizer/{name}")
+            node.wait_for(lambda: node.status and service.service_is_ready())
+            return node.wait_for(service.call_async(kind.Request(**fields)).result, 60)
+
+        names = set(call(ListParameters, "list_parameters").result.names)
+        values = call(GetParameters, "get_parameters", names=list(expected)).values
+    assert names - {"use_sim_time", "start_type_description_service"} == set(expected)
+    assert [value.string_value for value in values] == list(expected.values())
+
+
+@pytest.mark.parametrize("busy", [False, True], ids=["starting", "working"])
+def test_sigint_ends_it_cleanly(map_yaml, busy):
+    with run_node(map=map_yaml, use_sim_time=True) as node:
+        robot = Robot(node)
+        robot.wait(lambda: node.status)
+        if busy:
+            robot.wait(lambda: node.value("ready") == "True")
+            robot.send(recorded(drive(20)))
+            robot.wait(lambda: robot.answers)
+        node.process.send_signal(signal.SIGINT)
+        node.process.send_signal(signal.SIGINT)
+        assert node.process.wait(60) == 0
+        assert "Traceback" not in node.output
+
+
+def test_a_replay_passes_over_a_corrupt_image(tmp_path, map_yaml):
+    frames = [replace(frame, odom_from_base=None) for frame in drive(3)]
+    messages = recorded(frames)
+    messages[5][2].data = np.zeros(9, np.uint8)
+    write_messages(tmp_path / "bag", messages)
+    stamps = [estimate.stamp_ns for estimate, _ in replay_through_node(tmp_path / "bag", map_yaml)]
+    assert stamps == [frames[0].stamp_ns, frames[2].stamp_ns]
+
+
+def test_a_replay_raises_what_the_node_reports(tmp_path):
+    write_bag(tmp_path / "bag", drive(1))
+    with pytest.raises(LaserRosError, match=r"gone\.yaml"):
+        next(replay_through_node(tmp_path / "bag", tmp_path / "gone.yaml"))
