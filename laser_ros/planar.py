@@ -42,3 +42,9 @@ def from_matrix(transform: Array) -> Array:
     """The pose of a 4x4 transform as seen from above."""
     yaw = np.arctan2(transform[1, 0], transform[0, 0])
     return np.array([transform[0, 3], transform[1, 3], yaw])
+
+
+def to_matrix(pose: Array) -> Array:
+    """The 4x4 transform of a pose on the floor."""
+    cos, sin = np.cos(pose[2]), np.sin(pose[2])
+    return np.array([[cos, -sin, 0, pose[0]], [sin, cos, 0, pose[1]], [0, 0, 1, 0], [0, 0, 0, 1]])

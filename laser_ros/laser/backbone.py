@@ -1,0 +1,147 @@
+"""DINOv2-small with low-rank adapters. Only the adapters are ours, and only they are stored."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from laser_ros.errors import LaserRosError
+from laser_ros.laser.view import HEIGHT, WIDTH
+
+REPOSITORY = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+PATCH, CHANNELS = 14, 384
+GRID = HEIGHT // PATCH, WIDTH // PATCH
+TAPS = 3, 7, 11
+"""The blocks whose tokens are returned."""
+
+_FILE = "model.safetensors"
+_HEADS, _RANK = 6, 24
+
+
+def load_backbone(folder: Path | None = None) -> "Backbone":
+    """From a folder, or else from the model hub, which is asked only the first time."""
+    cure = f"download {_FILE} from huggingface.co/{REPOSITORY}, and give its folder as the backbone"
+    path = _download(cure) if folder is None else folder / _FILE
+    try:
+        return Backbone({name: tensor.float() for name, tensor in load_file(path).items()})
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        raise LaserRosError(f"{path} is missing, damaged or not {REPOSITORY}: {cure}.") from error
+
+
+def _download(cure: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(REPOSITORY, _FILE, revision=REVISION))
+    except Exception as error:  # the hub's errors share no base class across its versions
+        raise LaserRosError(
+            f"Cannot fetch the backbone ({type(error).__name__}): {cure}."
+        ) from error
+
+
+def attend(qkv: Tensor, heads: int) -> Tensor:
+    """Self-attention: [batch, tokens, 3 * channels] to [batch, tokens, channels]."""
+    query, key, value = qkv.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+
+
+class _Adapted(nn.Module):
+    """A frozen linear layer plus a learned low-rank change, which costs nothing after `eval`."""
+
+    weight: Tensor
+    bias: Tensor
+    merged: Tensor
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        _freeze(self, weight=weight, bias=bias, merged=weight)
+        outputs, inputs = weight.shape
+        self.down = nn.Parameter(torch.randn(_RANK, inputs) / inputs**0.5)
+        self.up = nn.Parameter(torch.zeros(outputs, _RANK))
+
+    def train(self, mode: bool = True) -> "_Adapted":
+        self.merged = self.weight if mode else self._merge().detach()
+        return super().train(mode)
+
+    def _merge(self) -> Tensor:
+        return self.weight + self.up @ self.down
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self._merge() if self.training else self.merged, self.bias)
+
+
+class _Block(nn.Module):
+    gains: Tensor
+
+    def __init__(self, weights: dict[str, Tensor]) -> None:
+        super().__init__()
+
+        def layer(*names: str) -> list[Tensor]:
+            return [torch.cat([weights[f"{n}.{p}"] for n in names]) for p in ("weight", "bias")]
+
+        self.qkv = _Adapted(
+            *layer(*(f"attention.attention.{n}" for n in ("query", "key", "value")))
+        )
+        self.mix = _Adapted(*layer("attention.output.dense"))
+        self.expand, self.contract = _Adapted(*layer("mlp.fc1")), _Adapted(*layer("mlp.fc2"))
+        gains = [[*layer(f"norm{i}"), weights[f"layer_scale{i}.lambda1"]] for i in (1, 2)]
+        _freeze(self, gains=torch.stack([torch.stack(half) for half in gains]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight, bias, scale = self.gains[0]
+        normal = functional.layer_norm(x, (CHANNELS,), weight, bias, 1e-6)
+        x = x + scale * self.mix(attend(self.qkv(normal), _HEADS))
+        weight, bias, scale = self.gains[1]
+        normal = functional.layer_norm(x, (CHANNELS,), weight, bias, 1e-6)
+        return x + scale * self.contract(functional.gelu(self.expand(normal)))
+
+
+class Backbone(nn.Module):
+    """Pictures to patch tokens."""
+
+    patch: Tensor
+    positions: Tensor
+    summary: Tensor
+    colour: Tensor
+
+    def __init__(self, weights: dict[str, Tensor]) -> None:
+        super().__init__()
+        positions = weights["embeddings.position_embeddings"].view(1, -1, CHANNELS)
+        square = positions[:, 1:].mT.unflatten(2, (37, 37))
+        grid = functional.interpolate(square, GRID, mode="bicubic").flatten(2).mT
+        _freeze(
+            self,
+            patch=weights["embeddings.patch_embeddings.projection.weight"].flatten(1),
+            positions=grid + weights["embeddings.patch_embeddings.projection.bias"],
+            summary=weights["embeddings.cls_token"] + positions[:, :1],
+            colour=torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None],
+        )
+        self.blocks = nn.ModuleList(
+            _Block({name.removeprefix(f"encoder.layer.{i}."): w for name, w in weights.items()})
+            for i in range(TAPS[-1] + 1)
+        )
+
+    def forward(self, pictures: Tensor, hints: Tensor) -> Tensor:
+        """Tokens [batch, patches, taps * CHANNELS] of pictures [batch, 3, HEIGHT, WIDTH] in 0..1.
+
+        `hints` [batch, patches, CHANNELS] are added to the patches' embeddings.
+        """
+        normal = (pictures - self.colour[0]) / self.colour[1]
+        patches = normal.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH).permute(0, 2, 3, 1, 4, 5)
+        x = functional.linear(patches.flatten(3).flatten(1, 2), self.patch) + self.positions + hints
+        x = torch.cat([self.summary.expand(len(x), -1, -1), x], dim=1)
+        taps = []
+        for index, block in enumerate(self.blocks):
+            x = block(x)
+            if index in TAPS:
+                taps.append(functional.layer_norm(x[:, 1:], (CHANNELS,)))
+        return torch.cat(taps, dim=2)
+
+
+def _freeze(module: nn.Module, **tensors: Tensor) -> None:
+    for name, tensor in tensors.items():
+        module.register_buffer(name, tensor, persistent=False)

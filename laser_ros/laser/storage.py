@@ -1,0 +1,82 @@
+"""Model files: safetensors, with a format version, the backbone's revision and the recipe."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from laser_ros.errors import LaserRosError
+from laser_ros.laser.backbone import REPOSITORY, REVISION, load_backbone
+from laser_ros.laser.model import Model
+
+FORMAT_VERSION = "1"
+DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or else CUDA where there is one."""
+    try:
+        return torch.zeros(
+            1, device=name or ("cuda" if torch.cuda.is_available() else "cpu")
+        ).device
+    except (RuntimeError, AssertionError) as error:
+        raise LaserRosError(
+            f"Cannot use the device {name or 'cuda'}: choose cpu, or a CUDA device that torch can use."
+        ) from error
+
+
+def load_model(
+    path: Path | None = None, backbone: Path | None = None, device: str | None = None
+) -> Model:
+    """A model ready for inference: by default the one that ships, on the hub's backbone."""
+    path = path or DEFAULT_MODEL
+    weights, metadata = read_tensors(path)
+    version = metadata.get("laser_ros_format")
+    if version is None:
+        raise LaserRosError(f"{path} is not a laser_ros model: use one from `laser-ros train`.")
+    if version != FORMAT_VERSION:
+        raise LaserRosError(f"{path} has model format {version}: upgrade laser_ros to read it.")
+    model = Model(load_backbone(backbone))
+    shapes = [
+        {name: t.shape for name, t in state.items()} for state in (weights, model.state_dict())
+    ]
+    if shapes[0] != shapes[1] or not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise LaserRosError(f"{path} holds damaged weights: copy it again, or train it again.")
+    model.load_state_dict(weights)
+    return model.requires_grad_(False).to(choose_device(device)).eval()
+
+
+def save_model(model: Model, path: Path, recipe: Mapping[str, Any]) -> None:
+    """Write the learned weights in half precision."""
+    weights = {**model.state_dict(), **{name: p.half() for name, p in model.named_parameters()}}
+    metadata = {
+        "laser_ros_format": FORMAT_VERSION,
+        "backbone": f"{REPOSITORY}@{REVISION}",
+        "recipe": json.dumps(recipe),
+    }
+    write_tensors(path, weights, metadata)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """A safetensors file's tensors and metadata."""
+    try:
+        with safe_open(path, "pt") as file:
+            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+    except OSError as error:
+        raise LaserRosError(f"Cannot open the model file {path}: check the path.") from error
+    except SafetensorError as error:
+        raise LaserRosError(
+            f"The model file {path} is truncated or damaged: copy it again."
+        ) from error
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    """Replace a safetensors file, which stays whole if this is interrupted."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(save({name: t.contiguous() for name, t in tensors.items()}, metadata))
+    partial.replace(path)

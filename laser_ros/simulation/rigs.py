@@ -1,0 +1,60 @@
+"""Cameras as robots carry them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from laser_ros.arrays import Array
+from laser_ros.sensors.camera import Camera
+
+_BODY_FROM_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A pinhole camera above the base. Angles are in degrees, and a positive pitch looks up."""
+
+    field_of_view: float
+    height_m: float
+    pitch: float = 0.0
+    roll: float = 0.0
+    aspect: float = 4 / 3
+
+    def camera(self, width: int, height: int) -> Camera:
+        """Its calibration, with the picture stretched to this size."""
+        focal = 0.5 / np.tan(np.radians(self.field_of_view) / 2)
+        centre = (width - 1) / 2, (height - 1) / 2
+        return Camera(width, height, focal * width, focal * self.aspect * height, *centre)
+
+    @property
+    def base_from_camera(self) -> Array:
+        """4x4."""
+        tilt = Rotation.from_euler("YX", (-self.pitch, self.roll), degrees=True).as_matrix()
+        transform = np.eye(4)
+        transform[:3, :3], transform[2, 3] = tilt @ _BODY_FROM_OPTICAL, self.height_m
+        return transform
+
+    def miscalibrated(self, rng: Generator) -> "Rig":
+        """What its owner believes it to be."""
+        field, height, pitch, roll = rng.standard_normal(4) * 1.5 * rng.random()
+        return Rig(
+            self.field_of_view * (1 + 0.006 * field),
+            self.height_m * (1 + 0.015 * height),
+            self.pitch + 0.6 * pitch,
+            self.roll + 0.6 * roll,
+            self.aspect,
+        )
+
+
+def random_rig(rng: Generator) -> Rig:
+    """Anything from a vacuum cleaner's camera to a humanoid's."""
+    height = 0.1 + 1.8 * rng.random() ** 1.25
+    level = rng.random() < 0.65 - 0.25 * height
+    pitch = rng.normal(0, 2) if level else rng.triangular(-25 - 17 * height, -10 * height, 27)
+    roll = rng.normal(0, rng.choice([0.5, 4, 20], p=[0.55, 0.39, 0.06]))
+    aspect = rng.choice(
+        [4 / 3, 16 / 9, 3 / 2, 0.55 * 4 ** rng.random()], p=[0.45, 0.27, 0.13, 0.15]
+    )
+    return Rig(rng.triangular(40, 65, 135), height, pitch, np.clip(roll, -45, 45), aspect)

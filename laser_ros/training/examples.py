@@ -1,0 +1,90 @@
+"""Training examples: views of one generated building, with the rays that each should predict."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from laser_ros import planar
+from laser_ros.arrays import Array
+from laser_ros.laser.image_branch import DEPTH_GRID
+from laser_ros.laser.view import HEIGHT, WIDTH, View
+from laser_ros.maps.ray_table import CELL_M, HEADINGS
+from laser_ros.maps.rays import RayCaster
+from laser_ros.simulation.building import Building
+from laser_ros.simulation.mapping import make_map
+from laser_ros.simulation.optics import degrade
+from laser_ros.simulation.rigs import Rig, random_rig
+from laser_ros.simulation.studio import Studio
+
+MAP_STYLES = "lidar", "lidar", "lidar", "depth", "depth", "plan", "semantic"
+"""Each view is paired with a map in each of these styles. The semantic one is last."""
+NEGATIVES = 33
+"""Wrong poses in each of three groups: all random, a random position, and a random heading."""
+
+_GRID_ERROR = np.array([0.7 * CELL_M, 0.7 * CELL_M, np.pi / HEADINGS])
+
+
+def write_examples(studio: Studio, rng: Generator, kind: str, count: int, path: Path) -> None:
+    """Generate a building and write `count` examples from it.
+
+    `codes` are [count, maps, ring, COLUMNS]. `negatives` are [count, 3 * NEGATIVES, COLUMNS], on the
+    first map.
+    """
+    building = studio.build(rng, kind)
+    poses, rigs, jpegs, depths = zip(*_photographs(studio, rng, building, count), strict=True)
+    views = [_view(rig.miscalibrated(rng)) for rig in rigs]
+    truth, bearings = np.array(poses), np.array([view.bearings for view in views])[:, None]
+    casters = [RayCaster(make_map(rng, building, style, truth[:, :2])) for style in MAP_STYLES]
+    on_grid_and_exact = np.stack([truth + _GRID_ERROR * rng.uniform(-1, 1, truth.shape), truth], 1)
+
+    wrong = np.tile(truth[:, None, None], (1, 3, NEGATIVES, 1))
+    wrong[:, :2, :, :2] = rng.choice(_places(building, 1.0), (count, 2, NEGATIVES))
+    wrong[:, ::2, :, 2] = rng.uniform(-np.pi, np.pi, (count, 2, NEGATIVES))
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        np.savez(
+            file,
+            jpegs=np.concatenate(jpegs),
+            jpeg_ends=np.cumsum([len(jpeg) for jpeg in jpegs]),
+            views=[view.vector for view in views],
+            depth=np.array(depths, np.float16),
+            codes=np.stack([caster.cast(on_grid_and_exact, bearings) for caster in casters], 1),
+            negatives=casters[0].cast(wrong.reshape(count, -1, 3), bearings),
+        )
+    partial.replace(path)
+
+
+def _places(building: Building, robot_height: float) -> Array:
+    return building.position(*np.nonzero(building.clearance_m(robot_height) > 0.2))
+
+
+def _view(rig: Rig) -> View:
+    tangent = np.tan(np.radians(rig.field_of_view) / 2)
+    pitch, roll = np.radians([rig.pitch, rig.roll])
+    return View(tangent, tangent / rig.aspect, pitch, roll, rig.height_m)
+
+
+def _photographs(
+    studio: Studio, rng: Generator, building: Building, count: int
+) -> list[tuple[Array, Rig, Array, Array]]:
+    """For each: the pose, the rig, a JPEG and the log ranges."""
+    low_places, tall_places = _places(building, 0.6), _places(building, 1.95)
+    taken: list[tuple[Array, Rig, Array, Array]] = []
+    while len(taken) < count:
+        rig = random_rig(rng)
+        place = rng.choice(low_places if rig.height_m < 0.55 else tall_places)
+        pose = np.array([*place, rng.uniform(-np.pi, np.pi)])
+        studio.renderer.relight(rng)
+        image, log_range = studio.renderer.draw(
+            rig.camera(WIDTH, HEIGHT),
+            planar.to_matrix(pose) @ rig.base_from_camera,
+            rng.uniform(0.35, 0.6),
+        )
+        depth = cv2.resize(log_range, DEPTH_GRID[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        # Most close-ups of a wall teach nothing.
+        if np.exp(depth[DEPTH_GRID[0] // 2].max()) > 1.3 or rng.random() < 0.35:
+            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))]
+            taken.append((pose, rig, cv2.imencode(".jpg", degrade(rng, image), quality)[1], depth))
+    return taken

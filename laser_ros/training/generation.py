@@ -1,0 +1,48 @@
+"""Filling a folder with examples, in worker processes."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from laser_ros.simulation.studio import Studio
+from laser_ros.training.examples import write_examples
+from laser_ros.training.recipe import Recipe
+
+_SHARES = {"home": 5, "office": 5, "shop": 1, "lab": 1, "hospital": 1, "warehouse": 2, "hall": 1}
+_TRAINING = 1
+"""Starts every training seed, which keeps these buildings apart from all others."""
+
+
+def generate(recipe: Recipe, folder: Path, furniture: Path | None, workers: int) -> Iterator[Path]:
+    """Write each of the recipe's buildings that the folder lacks, and yield its file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {i: folder / f"{recipe.seed}-{i:06}.npz" for i in range(recipe.buildings)}
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        jobs = [
+            pool.submit(_write, recipe, index, path, furniture)
+            for index, path in paths.items()
+            if not path.exists()
+        ]
+        for job in as_completed(jobs):
+            yield job.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _studio(furniture: Path | None) -> Studio:
+    cv2.setNumThreads(1)
+    return Studio(furniture)
+
+
+def _write(recipe: Recipe, index: int, path: Path, furniture: Path | None) -> Path:
+    rng = np.random.default_rng([_TRAINING, recipe.seed, index])
+    kind = str(rng.choice([kind for kind, share in _SHARES.items() for _ in range(share)]))
+    write_examples(_studio(furniture), rng, kind, recipe.views_per_building, path)
+    return path

@@ -1,0 +1,17 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are those of the model that ships."""
+
+    buildings: int = 3000
+    views_per_building: int = 96
+    steps: int = 16000
+    batch: int = 128
+    """Pictures in a step, in each process."""
+    learning_rate: float = 1.2e-3
+    backbone_learning_rate: float = 4e-4
+    seed: int = 0
