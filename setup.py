@@ -24,7 +24,7 @@ setup(
         "numba>=0.58",
         "numpy>=1.22",
         "opencv-python-headless>=4.5",
-        "pillow>=9.1",
+        "pillow>=9.2",
         "pyyaml>=5.4",
         "rich>=13",
         "rosbags>=0.11",

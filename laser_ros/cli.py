@@ -84,15 +84,9 @@ def localize(
         from laser_ros.localizer import Localizer
 
         localizer = Localizer(occupancy, load_model(model, backbone, device))
-        console = Console(stderr=True)
-        frames = track(
-            recording.frames(),
-            "Localizing",
-            total=recording.image_count,
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        )
+        frames = recording.frames()
+        if (console := Console(stderr=True)).is_terminal:
+            frames = iter(track(frames, "Localizing", recording.image_count, console=console))
         summary = write_trajectory(file, frames, localizer, restart_every)
 
     typer.echo(f"Wrote {out}: localized at {summary.localized} of {summary.images} images.")
