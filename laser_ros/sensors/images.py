@@ -75,9 +75,11 @@ def _decompress(message: Any) -> tuple[Array, str]:
     original, _, stored = message.format.partition(";")
     if "compressedDepth" in stored or original in ("16UC1", "32FC1"):
         raise _unsupported(message.format)
-    data = np.frombuffer(message.data, np.uint8)
+    data = bytes(message.data)
+    # Older OpenCV fills in a JPEG that ends inside its last scan, and says nothing.
+    is_cut = data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda")
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels = cv2.imdecode(data, flags) if len(data) else None
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data and not is_cut else None
     if pixels is None:
         raise LaserRosError(
             f"An image in the format {message.format!r} is no whole JPEG or PNG. {_CHECK_DRIVER}"

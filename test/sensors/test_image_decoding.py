@@ -97,6 +97,7 @@ def test_a_format_that_was_compressed_as_rgb_is_not_swapped():
         (raw("rgb8", NOISE[:, :11]), "does not fit"),
         (Fields(format="jpeg", data=b""), "no whole JPEG"),
         (Fields(format="jpeg", data=b"not an image"), "no whole JPEG"),
+        (Fields(format="jpeg", data=compressed("", ".jpg", NOISE).data[:-20]), "no whole JPEG"),
         (compressed("16UC1; compressedDepth png", ".png", NOISE), "compressedDepth"),
     ],
 )
