@@ -9,6 +9,7 @@ import typer
 
 from laser_ros.errors import LaserRosError
 from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig
+from laser_ros.threads import share_cores
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -103,6 +104,7 @@ def localize(
 
 def main() -> None:
     """Run the command line. Bad input ends it with one line and exit code 1."""
+    share_cores()
     try:
         app()
     except LaserRosError as error:

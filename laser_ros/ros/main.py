@@ -5,6 +5,8 @@ import signal
 import threading
 from typing import NoReturn
 
+from laser_ros.threads import share_cores
+
 
 def main() -> NoReturn:
     """Spin until SIGINT or SIGTERM. Exits with 1 if the worker has crashed."""
@@ -19,6 +21,7 @@ def main() -> NoReturn:
         crashed.set()
 
     threading.excepthook = on_crash
+    share_cores()
 
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
