@@ -83,7 +83,8 @@ def test_the_lounge_gives_the_same_poses_as_the_command_line(tmp_path):
     bag, map_yaml, out = tmp_path / "bag", DATA / "lounge/map.yaml", tmp_path / "cli.csv"
     write_messages(bag, start)
     cli = [sys.executable, "-c", "from laser_ros.cli import main; main()", "localize"]
-    subprocess.run([*cli, bag, "--map", map_yaml, "--out", out], check=True)
+    # Away from the sources, so that it too runs the installed package.
+    subprocess.run([*cli, bag, "--map", map_yaml, "--out", out], check=True, cwd=tmp_path)
     rows = list(csv.DictReader(out.read_text().splitlines()))
 
     with closing(Bag(bag)) as recording, run_node(map=map_yaml) as node:
