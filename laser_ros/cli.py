@@ -9,6 +9,7 @@ import typer
 
 from laser_ros.errors import LaserRosError
 from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig
+from laser_ros.training.recipe import Recipe
 from laser_ros.threads import share_cores
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -23,6 +24,13 @@ BackboneOption = Annotated[
 DeviceOption = Annotated[
     str | None, typer.Option(help="cpu, cuda or cuda:N. By default, CUDA if there is one.")
 ]
+FurnitureOption = Annotated[
+    Path, typer.Option(help="The .sh3f libraries of Debian's sweethome3d-furniture.")
+]
+PlainFurnitureOption = Annotated[
+    bool, typer.Option("--plain-furniture", help="Make all furniture of boxes and cylinders.")
+]
+_FURNITURE = Path("/usr/share/sweethome3d/furniture")
 
 
 def _robot(text: str) -> typer.models.OptionInfo:
@@ -100,6 +108,86 @@ def localize(
             "so each of those stood alone. If the bag has some, set --odom-frame or --odom-topic.",
             err=True,
         )
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the picture.")] = Path("out/demo"),
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the building and the drive.")] = 0,
+) -> None:
+    """Localize a drive through a generated building, and draw the posterior closing in."""
+    from laser_ros.demo import run_demo
+
+    run_demo(out, seed, typer.echo)
+
+
+@app.command()
+def train(
+    out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
+    furniture: FurnitureOption = _FURNITURE,
+    plain_furniture: PlainFurnitureOption = False,
+    buildings: Annotated[int, typer.Option(min=1)] = Recipe.buildings,
+    views_per_building: Annotated[int, typer.Option(min=1)] = Recipe.views_per_building,
+    steps: Annotated[int, typer.Option(min=1)] = Recipe.steps,
+    batch: Annotated[
+        int, typer.Option(min=1, help="Pictures a step, in each process.")
+    ] = Recipe.batch,
+    learning_rate: Annotated[float, typer.Option(min=0)] = Recipe.learning_rate,
+    backbone_learning_rate: Annotated[float, typer.Option(min=0)] = Recipe.backbone_learning_rate,
+    seed: Annotated[int, typer.Option(min=0)] = Recipe.seed,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="A kind of building not to train on.")
+    ] = None,
+    compiled: Annotated[bool, typer.Option("--compile", help="Use torch.compile.")] = False,
+    backbone: BackboneOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Train a model on generated buildings. The defaults are the recipe of the one that ships."""
+    from laser_ros.training import run
+
+    recipe = Recipe(
+        buildings, views_per_building, steps, batch, learning_rate, backbone_learning_rate, seed,
+        tuple(leave_out or ()),
+    )  # fmt: skip
+    library = None if plain_furniture else furniture
+    typer.echo(f"Wrote {run.train(out, recipe, library, backbone, device, compiled, typer.echo)}")
+
+
+@app.command()
+def validate(
+    episodes: Annotated[int, typer.Option(min=1, help="Buildings of each kind.")] = 40,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    furniture: FurnitureOption = _FURNITURE,
+    plain_furniture: PlainFurnitureOption = False,
+    model: ModelOption = None,
+    backbone: BackboneOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Measure a model on 15-frame drives through new generated buildings of every kind."""
+    from laser_ros.evaluation.validation import validation_table
+    from laser_ros.laser.storage import load_model
+
+    library = None if plain_furniture else furniture
+    for line in validation_table(load_model(model, backbone, device), library, episodes, seed):
+        typer.echo(line)
+
+
+@app.command()
+def benchmark(
+    map_yaml: Annotated[Path | None, typer.Option("--map", help="By default, plain rooms.")] = None,
+    area: Annotated[float, typer.Option(min=1, max=50_000, help="Of those rooms, in m².")] = 160,
+    repeats: Annotated[int, typer.Option(min=1, max=1000)] = 30,
+    model: ModelOption = None,
+    backbone: BackboneOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Time a frame, and scoring beside dense rings with one matrix product."""
+    from laser_ros.evaluation.benchmark import plain_rooms, run_benchmark
+    from laser_ros.laser.storage import load_model
+    from laser_ros.maps.loading import load_map
+
+    occupancy = load_map(map_yaml) if map_yaml else plain_rooms(area)
+    typer.echo(run_benchmark(occupancy, load_model(model, backbone, device), repeats).table())
 
 
 def main() -> None:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from laser_ros import planar
 from laser_ros.arrays import Array
 
 
@@ -13,6 +16,13 @@ class Hypothesis:
     covariance: Array
     """3x3 over (x, y, yaw), of this mode alone."""
     probability: float
+
+    def carried(self, offset: Array) -> "Hypothesis":
+        """The same belief, about the frame that lies at `offset` from this one's."""
+        pose = planar.compose(self.pose, offset)
+        x, y, _ = pose - self.pose
+        jacobian = np.array([[1, 0, -y], [0, 1, x], [0, 0, 1]])
+        return Hypothesis(pose, jacobian @ self.covariance @ jacobian.T, self.probability)
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,12 +41,17 @@ class Codebooks(nn.Module):
         labelled = self.distance + functional.pad(self.offsets, (0, 0, 0, 0, 1, 0))
         return functional.normalize(labelled[:, :, None] + self.angle, dim=3).flatten(0, 2)
 
+    @staticmethod
+    def possible(semantic: bool) -> slice:
+        """The codes that a map with labels, or one without, can give."""
+        return _SEMANTIC if semantic else _PLAIN
+
     def log_normalizer(self, similarity: Tensor, semantic: bool) -> Tensor:
         """What to subtract from similarities [..., CODES] to make them log likelihood ratios.
 
         The ratio compares a ray that belongs to the image with a ray drawn from any map of the kind.
         """
-        possible = _SEMANTIC if semantic else _PLAIN
+        possible = self.possible(semantic)
         prior = (self.frequencies[int(semantic), possible] + 1e-12).log().log_softmax(dim=0)
         return (similarity[..., possible] + prior).logsumexp(dim=-1, keepdim=True)
 

@@ -111,7 +111,8 @@ def _cast(
     """Leap by the clearance in open space, and go cell by cell near an obstacle."""
     rows, columns = labels.shape
     for i in range(len(poses)):
-        x0, y0 = poses[i, 0] / resolution + 1, poses[i, 1] / resolution + 1
+        # Past the border, and nudged so that no ray runs along cells' edges or through corners.
+        x0, y0 = poses[i, 0] / resolution + 1.001, poses[i, 1] / resolution + 1.002
         heading = complex(math.cos(poses[i, 2]), math.sin(poses[i, 2]))
         for j in range(turns.shape[1]):
             direction = heading * turns[i, j]
@@ -127,8 +128,8 @@ def _cast(
                 if room > 2:
                     travelled += room - 1.5
                 elif room > 0:
-                    to_x = (column + 1 - x if dx > 0 else x - column) * per_x
-                    to_y = (row + 1 - y if dy > 0 else y - row) * per_y
+                    to_x = (column + 1 - x if dx > -1e-9 else x - column) * per_x
+                    to_y = (row + 1 - y if dy > -1e-9 else y - row) * per_y
                     travelled += min(to_x, to_y) + 1e-4
                 else:
                     label = labels[row, column]

@@ -34,6 +34,10 @@ class Building:
         sizes = np.bincount(areas[areas > 0], minlength=2)
         return np.where(areas == sizes.argmax(), clearance, 0)
 
+    def places(self, robot_height: float) -> Array:
+        """(x, y) of each cell where such a robot can stand."""
+        return self.position(*np.nonzero(self.clearance_m(robot_height) > 0.2))
+
     def position(self, rows: Array, columns: Array) -> Array:
         """(x, y) of the centres of cells."""
         return self.corner + (np.stack([columns, rows], axis=-1) + 0.5) * VOXEL_M

@@ -58,8 +58,9 @@ def load_catalog(path: Path) -> Catalog:
         models = defaultdict(list)
         for role, *arrays in zip(pack["roles"], vertices, faces, strict=False):
             models[str(role)].append(Mesh(*arrays))
-        jpegs = np.split(pack["jpegs"], pack["jpeg_ends"][:-1])
-    return Catalog(dict(models), np.array([cv2.imdecode(j, cv2.IMREAD_COLOR) for j in jpegs]))
+        jpegs = np.split(pack["jpegs"], pack["jpeg_ends"])[:-1]
+    textures = np.array([cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs], np.uint8)
+    return Catalog(dict(models), textures.reshape(-1, TEXTURE_SIZE, TEXTURE_SIZE, 3))
 
 
 def pack_catalog(folder: Path, path: Path) -> None:
@@ -80,16 +81,18 @@ def pack_catalog(folder: Path, path: Path) -> None:
                     roles.append(role)
                     budget = _TRIANGLES.get(role, _USUAL_TRIANGLES)
                     models.append(_read_model(Path(unpacked), entry, budget, jpegs))
+    partial = path.with_suffix(".partial.npz")
     np.savez_compressed(
-        path,
+        partial,
         roles=roles,
         vertices=np.concatenate([model.vertices for model in models]).T.astype(np.float16, "C"),
         faces=np.concatenate([model.faces for model in models]),
         vertex_ends=np.cumsum([len(model.vertices) for model in models]),
         face_ends=np.cumsum([len(model.faces) for model in models]),
         jpegs=np.frombuffer(b"".join(jpegs), np.uint8),
-        jpeg_ends=np.cumsum([len(jpeg) for jpeg in jpegs]),
+        jpeg_ends=np.cumsum([len(jpeg) for jpeg in jpegs], dtype=int),
     )
+    partial.replace(path)
 
 
 def _entries(library: Path) -> list[dict[str, str]]:

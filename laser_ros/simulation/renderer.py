@@ -1,6 +1,7 @@
 """Pictures of a generated building, drawn with OpenGL and no display."""
 
 import itertools
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -140,7 +141,9 @@ class Renderer:
         self._gl.memory_barrier()
 
 
+@cache
 def _context() -> Any:
+    """One for the process, since only one can be current."""
     try:
         import moderngl
 

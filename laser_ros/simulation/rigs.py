@@ -49,8 +49,10 @@ class Rig:
 
 
 def random_rig(rng: Generator) -> Rig:
-    """Anything from a vacuum cleaner's camera to a humanoid's."""
+    """Anything from a vacuum cleaner's camera to a humanoid's, or a view cut from a panorama."""
     height = 0.1 + 1.8 * rng.random() ** 1.25
+    if rng.random() < 0.06:
+        return Rig(rng.choice([90, 90, 120]), height, aspect=rng.choice([1, 1, 0.75, 4 / 3]))
     level = rng.random() < 0.65 - 0.25 * height
     pitch = rng.normal(0, 2) if level else rng.triangular(-25 - 17 * height, -10 * height, 27)
     roll = rng.normal(0, rng.choice([0.5, 4, 20], p=[0.55, 0.39, 0.06]))

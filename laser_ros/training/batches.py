@@ -30,8 +30,15 @@ class Batch(NamedTuple):
 class Batches(IterableDataset[Batch]):
     """An endless stream. Half of the examples are mirrored."""
 
-    def __init__(self, folder: Path, size: int, seed: tuple[int, ...]) -> None:
-        self._folder, self._size, self._seed = folder, size, seed
+    def __init__(
+        self, folder: Path, size: int, seed: tuple[int, ...], left_out: tuple[str, ...] = ()
+    ) -> None:
+        self._folder, self._size, self._seed, self._left_out = folder, size, seed, left_out
+
+    def files(self) -> list[Path]:
+        """The buildings to draw from. Each is named NUMBER.KIND.npz."""
+        paths = sorted(self._folder.glob("*.*.npz"))
+        return [path for path in paths if path.suffixes[-2][1:] not in self._left_out]
 
     def __iter__(self) -> Iterator[Batch]:
         cv2.setNumThreads(1)
@@ -42,7 +49,7 @@ class Batches(IterableDataset[Batch]):
         while True:
             while len(pool) < _SHUFFLED_BATCHES * self._size:
                 # The folder may still be filling, so each pass lists it again.
-                unread = unread or sorted(self._folder.glob("*.npz"))
+                unread = unread or self.files()
                 pool += _read(unread.pop(rng.integers(len(unread))))
             drawn = [
                 _decode(pool.pop(rng.integers(len(pool))), i % 2 == 1) for i in range(self._size)

@@ -40,7 +40,7 @@ def write_examples(studio: Studio, rng: Generator, kind: str, count: int, path: 
     on_grid_and_exact = np.stack([truth + _GRID_ERROR * rng.uniform(-1, 1, truth.shape), truth], 1)
 
     wrong = np.tile(truth[:, None, None], (1, 3, NEGATIVES, 1))
-    wrong[:, :2, :, :2] = rng.choice(_places(building, 1.0), (count, 2, NEGATIVES))
+    wrong[:, :2, :, :2] = rng.choice(building.places(1.0), (count, 2, NEGATIVES))
     wrong[:, ::2, :, 2] = rng.uniform(-np.pi, np.pi, (count, 2, NEGATIVES))
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
@@ -56,10 +56,6 @@ def write_examples(studio: Studio, rng: Generator, kind: str, count: int, path: 
     partial.replace(path)
 
 
-def _places(building: Building, robot_height: float) -> Array:
-    return building.position(*np.nonzero(building.clearance_m(robot_height) > 0.2))
-
-
 def _view(rig: Rig) -> View:
     tangent = np.tan(np.radians(rig.field_of_view) / 2)
     pitch, roll = np.radians([rig.pitch, rig.roll])
@@ -70,7 +66,7 @@ def _photographs(
     studio: Studio, rng: Generator, building: Building, count: int
 ) -> list[tuple[Array, Rig, Array, Array]]:
     """For each: the pose, the rig, a JPEG and the log ranges."""
-    low_places, tall_places = _places(building, 0.6), _places(building, 1.95)
+    low_places, tall_places = building.places(0.6), building.places(1.95)
     taken: list[tuple[Array, Rig, Array, Array]] = []
     while len(taken) < count:
         rig = random_rig(rng)

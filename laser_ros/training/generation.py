@@ -21,12 +21,14 @@ _TRAINING = 1
 def generate(recipe: Recipe, folder: Path, furniture: Path | None, workers: int) -> Iterator[Path]:
     """Write each of the recipe's buildings that the folder lacks, and yield its file."""
     folder.mkdir(parents=True, exist_ok=True)
-    paths = {i: folder / f"{recipe.seed}-{i:06}.npz" for i in range(recipe.buildings)}
+    kinds = [kind for kind, share in _SHARES.items() for _ in range(share)]
+    kinds = np.random.default_rng(recipe.seed).choice(kinds, recipe.buildings).tolist()
+    paths = [folder / f"{recipe.seed}-{index:06}.{kind}.npz" for index, kind in enumerate(kinds)]
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
     try:
         jobs = [
-            pool.submit(_write, recipe, index, path, furniture)
-            for index, path in paths.items()
+            pool.submit(_write, recipe, index, kinds[index], path, furniture)
+            for index, path in enumerate(paths)
             if not path.exists()
         ]
         for job in as_completed(jobs):
@@ -41,8 +43,7 @@ def _studio(furniture: Path | None) -> Studio:
     return Studio(furniture)
 
 
-def _write(recipe: Recipe, index: int, path: Path, furniture: Path | None) -> Path:
+def _write(recipe: Recipe, index: int, kind: str, path: Path, furniture: Path | None) -> Path:
     rng = np.random.default_rng([_TRAINING, recipe.seed, index])
-    kind = str(rng.choice([kind for kind, share in _SHARES.items() for _ in range(share)]))
     write_examples(_studio(furniture), rng, kind, recipe.views_per_building, path)
     return path

@@ -1,0 +1,106 @@
+"""Accuracy in generated buildings that training never saw."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from laser_ros import planar
+from laser_ros.arrays import Array
+from laser_ros.estimate import Estimate
+from laser_ros.laser.model import Model
+from laser_ros.localizer import Localizer
+from laser_ros.simulation.catalog import pack_catalog
+from laser_ros.simulation.driving import Drive, simulate_drive
+from laser_ros.simulation.layout import KINDS
+from laser_ros.simulation.rigs import Rig
+from laser_ros.simulation.studio import Studio
+
+EPISODE = 15
+_VALIDATION = 2
+"""Starts every validation seed. Training's start with 1."""
+_STYLES = "lidar", "lidar", "depth", "plan"
+_CHI2_95_XY, _CHI2_95_YAW = 5.991, 3.841
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One estimate beside the truth."""
+
+    metres: float
+    right: bool
+    """Within 1 m and 30°."""
+    localized: bool
+    xy_covered: bool
+    yaw_covered: bool
+
+
+def compare(estimate: Estimate, truth: Array) -> Outcome:
+    """How far off the best guess is, and whether its 95% regions hold the truth."""
+    error, covariance = planar.difference(estimate.best.pose, truth), estimate.best.covariance
+    metres = float(np.hypot(*error[:2]))
+    return Outcome(
+        metres,
+        bool(metres <= 1 and abs(error[2]) <= np.radians(30)),
+        estimate.localized,
+        bool(error[:2] @ np.linalg.solve(covariance[:2, :2], error[:2]) <= _CHI2_95_XY),
+        bool(error[2] ** 2 <= _CHI2_95_YAW * covariance[2, 2]),
+    )
+
+
+def validation_drive(studio: Studio, kind: str, index: int, seed: int) -> Drive:
+    """One episode in a building of its own, with its own camera and style of map."""
+    rng = np.random.default_rng([_VALIDATION, seed, list(KINDS).index(kind), index])
+    height = rng.uniform(0.1, 1.8)
+    pitch = 0 if rng.random() < 0.5 else rng.uniform(-10 - 17 * height, 20 - 8 * height)
+    rig = Rig(rng.uniform(50, 130), height, pitch, aspect=rng.choice([4 / 3, 16 / 9]))
+    return simulate_drive(studio, rng, kind, _STYLES[index % len(_STYLES)], rig, EPISODE)
+
+
+def run_episode(model: Model, drive: Drive) -> list[Outcome]:
+    """Localize a drive from no knowledge."""
+    localizer = Localizer(drive.occupancy, model)
+    return list(map(compare, map(localizer.update, drive.frames), drive.truth))
+
+
+def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float]:
+    """Percentages, and the median error at the episodes' ends."""
+    ends = [episode[-1] for episode in episodes]
+    fixes = [outcome for episode in episodes for outcome in episode if outcome.localized]
+
+    def percent(flags: list[bool]) -> float:
+        return 100 * sum(flags) / len(flags) if flags else float("nan")
+
+    return {
+        "first frame right": percent([episode[0].right for episode in episodes]),
+        "right": percent([end.right for end in ends]),
+        "fixed": percent([end.right and end.localized for end in ends]),
+        "median cm": 100 * float(np.median([end.metres for end in ends])),
+        "false fixes": percent([not fix.right for fix in fixes]),
+        "xy covered": percent([fix.xy_covered for fix in fixes]),
+        "yaw covered": percent([fix.yaw_covered for fix in fixes]),
+    }
+
+
+def validation_table(
+    model: Model, furniture: Path | None, episodes: int, seed: int
+) -> Iterator[str]:
+    """The lines of a Markdown table, with a row for each kind of building as it is finished."""
+    with tempfile.TemporaryDirectory() as scratch:
+        pack = Path(scratch) / "furniture.npz"
+        if furniture:
+            pack_catalog(furniture, pack)
+        studio = Studio(pack if furniture else None)
+    everything: list[list[Outcome]] = []
+    for kind in (*KINDS, "all"):
+        runs = everything
+        if kind in KINDS:
+            drives = (validation_drive(studio, kind, index, seed) for index in range(episodes))
+            runs = [run_episode(model, drive) for drive in drives]
+        figures = summarize(runs)
+        if not everything:
+            yield f"| building | {' | '.join(figures)} |\n{'|---' * (1 + len(figures))}|"
+        yield f"| {kind} | {' | '.join(f'{value:.1f}' for value in figures.values())} |"
+        everything += runs
