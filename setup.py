@@ -21,6 +21,7 @@ setup(
     # No upper bounds: pip must be content with a Jetson's own torch and with ROS's NumPy.
     install_requires=[
         "huggingface_hub>=0.20",
+        "matplotlib>=3.5",
         "numba>=0.58",
         "numpy>=1.22",
         "opencv-python-headless>=4.5",
@@ -31,10 +32,12 @@ setup(
         "safetensors>=0.4",
         "scipy>=1.8",
         "torch>=2.1",
+        "transformers>=4.56",
         "typer>=0.16",
     ],
     extras_require={
-        "simulation": ["fast-simplification", "matplotlib>=3.5", "moderngl>=5.8", "trimesh>=4"],
+        "simulation": ["fast-simplification", "moderngl>=5.8", "trimesh>=4"],
+        "benchmark": ["poselib>=2"],
         # launch_testing's plug-in does not load in pytest 9.
         "dev": ["hypothesis", "mypy", "pytest>=7,<9", "ruff", "types-PyYAML"],
     },

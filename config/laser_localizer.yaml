@@ -6,6 +6,9 @@
     # The frame of a map that is read from a file. A map from the topic names its own.
     map_frame: map
 
+    # A folder written by `laser-ros teach` on this map. It holds its own model.
+    # If empty, LASER works alone.
+    site: ""
     # A file written by `laser-ros train`. If empty, the model that ships.
     model: ""
     # A folder with facebook/dinov2-small's model.safetensors, for a robot that is offline.

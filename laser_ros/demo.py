@@ -39,9 +39,7 @@ def run_demo(folder: Path, seed: int, report: Callable[[str], None]) -> None:
             answers.append(answer)
             outcome = compare(answer[0], truth)
             state = "localized" if outcome.localized else "searching"
-            report(
-                f"Frame {len(answers):2}: {state}, best guess {outcome.metres:5.2f} m from the truth"
-            )
+            report(f"Frame {len(answers):2}: {state}, best guess {outcome.metres:5.2f} m off")
     draw_convergence(drive, answers, picture)
     report(f"Wrote {picture}")
 

@@ -1,11 +1,22 @@
 """What the localizer returns. Poses are of the base in the map: (x, y, yaw), metres and radians."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum
 
 import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
+
+
+class Stage(str, Enum):
+    """What gave a pose."""
+
+    LASER = "laser"
+    SCR = "scr"
+    """A taught site's scene coordinates."""
+    LANDMARKS = "landmarks"
+    """A taught site's landmarks, matched to less than a pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +27,14 @@ class Hypothesis:
     covariance: Array
     """3x3 over (x, y, yaw), of this mode alone."""
     probability: float
+    stage: Stage = Stage.LASER
 
     def carried(self, offset: Array) -> "Hypothesis":
         """The same belief, about the frame that lies at `offset` from this one's."""
         pose = planar.compose(self.pose, offset)
         x, y, _ = pose - self.pose
         jacobian = np.array([[1, 0, -y], [0, 1, x], [0, 0, 1]])
-        return Hypothesis(pose, jacobian @ self.covariance @ jacobian.T, self.probability)
+        return replace(self, pose=pose, covariance=jacobian @ self.covariance @ jacobian.T)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,14 @@ import numpy as np
 import torch
 
 from laser_ros import planar
+from laser_ros.arrays import Array
 from laser_ros.belief.commitment import is_localized
 from laser_ros.belief.fit import FITTED_FRAMES, fit
 from laser_ros.belief.fusion import Fusion
 from laser_ros.belief.grid_filter import GridFilter
 from laser_ros.belief.modes import find_modes
 from laser_ros.belief.posterior import to_posterior
+from laser_ros.belief.sharpening import passes_gate, sharpen
 from laser_ros.belief.sightings import Sighting, thumbnail
 from laser_ros.estimate import Estimate, Posterior
 from laser_ros.laser.image_branch import FIT, SEARCH
@@ -20,14 +22,21 @@ from laser_ros.laser.view import view_of
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.ray_table import pose_grid, render_rings
 from laser_ros.maps.rays import RayCaster
+from laser_ros.scr.head import patch_rays
+from laser_ros.scr.refiner import refine, scene_matches
+from laser_ros.scr.site import Site
 from laser_ros.sensors.frame import Frame
 
 
 class Localizer:
     """Takes frames in order, from one thread. The belief is over the eye: see `View`."""
 
-    def __init__(self, occupancy: OccupancyMap, model: Model) -> None:
-        """Render the map's rays. All scoring then runs on the model's device."""
+    def __init__(self, occupancy: OccupancyMap, model: Model | Site) -> None:
+        """Render the map's rays. A taught site brings its own model. All runs on its device."""
+        self._site = model if isinstance(model, Site) else None
+        if isinstance(model, Site):
+            model.taught_on.check(occupancy)
+            model = model.model
         grid = pose_grid(occupancy)
         self._model = model
         self._caster = RayCaster(occupancy)
@@ -35,35 +44,58 @@ class Localizer:
         self._scorer = Scorer(render_rings(self._caster, grid), model.device)
         self._filter = GridFilter(grid, model.device)
         self._eye_from_base = np.zeros(3)
-        self._had_odometry = False
         self.reset()
 
     def reset(self) -> None:
         """Forget all evidence."""
         self._fusion = Fusion(self._filter)
+        self._follows_ns: int | None = None
 
     @torch.inference_mode()
     def update(self, frame: Frame) -> Estimate:
         """Take in a frame, and estimate the base's pose at its stamp."""
         picture, view, base_from_eye = view_of(frame)
-        tables = self._likelihood.tables(self._model.rings(picture, view))
+        rings, tokens = self._model.describe(picture, view)
+        tables = self._likelihood.tables(rings)
+        self._eye_from_base = eye_from_base = planar.invert(base_from_eye)
 
-        if frame.odom_from_base is None or not self._had_odometry:
-            self.reset()
-        self._had_odometry = frame.odom_from_base is not None
-        self._eye_from_base = planar.invert(base_from_eye)
-        odom_from_base = np.eye(4) if frame.odom_from_base is None else frame.odom_from_base
-        odom_from_eye = planar.compose(planar.from_matrix(odom_from_base), base_from_eye)
+        odom_from_eye = planar.compose(self._follow_odometry(frame), base_from_eye)
         self._fusion.add(
             Sighting(odom_from_eye, view, thumbnail(picture), tables[FIT].cpu().numpy()),
             lambda turn: self._scorer.score(on_ring(tables[SEARCH], view, turn)),
         )
+        belief = self._fusion.belief
+        modes = find_modes(self._filter, belief)
+        fitted = fit(self._caster, modes[0], *self._fusion.recent(FITTED_FRAMES))
+        modes[0] = fitted.hypothesis
 
-        best, *others = find_modes(self._filter, self._fusion.belief)
-        refined = fit(self._caster, best, *self._fusion.recent(FITTED_FRAMES))
-        hypotheses = (mode.carried(self._eye_from_base) for mode in (refined.hypothesis, *others))
-        return Estimate(frame.stamp_ns, tuple(hypotheses), is_localized(refined))
+        if self._site and (
+            solutions := refine(
+                self._site,
+                frame,
+                scene_matches(
+                    self._site, tokens, patch_rays(view, base_from_eye, frame.base_from_camera)
+                ),
+                planar.compose(modes[0].pose, eye_from_base),
+                lambda pose: passes_gate(self._filter, belief, planar.compose(pose, base_from_eye)),
+            )
+        ):
+            of_eye = [solution.carried(base_from_eye) for solution in solutions]
+            self._fusion.belief, modes = sharpen(self._filter, belief, of_eye)
+
+        hypotheses = tuple(mode.carried(eye_from_base) for mode in modes)
+        return Estimate(frame.stamp_ns, hypotheses, is_localized(modes[0], fitted))
 
     def posterior(self) -> Posterior:
         """The whole belief after the last frame."""
         return to_posterior(self._filter, self._fusion.belief, self._eye_from_base)
+
+    def _follow_odometry(self, frame: Frame) -> Array:
+        """odom_from_base. All is forgotten if odometry does not link this frame to the last."""
+        if frame.odom_from_base is None:
+            self.reset()
+            return np.zeros(3)
+        if self._follows_ns is None or frame.stamp_ns < self._follows_ns:
+            self.reset()
+        self._follows_ns = frame.stamp_ns
+        return planar.from_matrix(frame.odom_from_base)

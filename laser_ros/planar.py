@@ -48,3 +48,9 @@ def to_matrix(pose: Array) -> Array:
     """The 4x4 transform of a pose on the floor."""
     cos, sin = np.cos(pose[2]), np.sin(pose[2])
     return np.array([[cos, -sin, 0, pose[0]], [sin, cos, 0, pose[1]], [0, 0, 1, 0], [0, 0, 0, 1]])
+
+
+def is_near(poses: Array, pose: Array) -> Array:
+    """Whether poses are the same answer to where the robot is: within 0.7 m and 20°."""
+    x, y, yaw = np.moveaxis(difference(poses, pose), -1, 0)
+    return (np.hypot(x, y) < 0.7) & (np.abs(yaw) < 0.35)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 COLUMNS = (
     *("stamp", "x", "y", "yaw", "localized"),
-    *("var_x", "cov_xy", "var_y", "var_yaw", "probability"),
+    *("var_x", "cov_xy", "var_y", "var_yaw", "probability", "stage"),
 )
 
 
@@ -88,4 +88,5 @@ def _fields(estimate: Estimate) -> dict[str, str]:
     (var_x, cov_xy), (_, var_y) = best.covariance[:2, :2]
     localized, var_yaw = int(estimate.localized), best.covariance[2, 2]
     numbers = (*best.pose, localized, var_x, cov_xy, var_y, var_yaw, best.probability)
-    return {name: f"{number:.12g}" for name, number in zip(COLUMNS[1:], numbers, strict=True)}
+    texts = *(f"{number:.12g}" for number in numbers), best.stage.value
+    return dict(zip(COLUMNS[1:], texts, strict=True))

@@ -10,6 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 OVERRIDES = {
     "map": "A Nav2 map's YAML file. Without it, the map comes from the topic `map`.",
+    "site": "A folder from `laser-ros teach`, for poses to the centimetre.",
     "image_topic": "Raw or compressed images. Needed only if there are several cameras.",
     "camera_info_topic": "Needed only if it does not lie beside the images.",
     "base_frame": "The frame to localize, on the floor, if it is not base_footprint.",

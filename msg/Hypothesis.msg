@@ -5,3 +5,9 @@ geometry_msgs/PoseWithCovariance pose
 
 # The share of the belief that this mode holds.
 float64 probability
+
+# What gave the pose: LASER, a taught site's scene coordinates, or its landmarks.
+string STAGE_LASER="laser"
+string STAGE_SCR="scr"
+string STAGE_LANDMARKS="landmarks"
+string stage

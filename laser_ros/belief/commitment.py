@@ -1,2 +1,7 @@
-def is_localized(fit):
-    return bool(fit.hypothesis.probability > 0.95 and fit.agreement > 1.0)
+from laser_ros.estimate import Stage
+
+
+def is_localized(best, fit):
+    if best.stage is not Stage.LASER:
+        return best.probability > 0.98
+    return bool(best.probability > 0.98 and fit.agreement > 1.0)

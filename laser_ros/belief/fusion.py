@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from torch import Tensor
@@ -45,6 +45,11 @@ class Fusion:
         """After the last frame."""
         return self._last.belief if self._last else self._filter.uniform()
 
+    @belief.setter
+    def belief(self, belief: Belief) -> None:
+        """Further evidence from the last frame. A frame that replaces it takes that away too."""
+        self._last = self._last and replace(self._last, belief=belief)
+
     def recent(self, count: int) -> tuple[list[Sighting], Array]:
         """The last frames that the belief rests on, oldest first, and their novelties."""
         last = [(self._last.sighting, self._last.novelty)] if self._last else []
@@ -52,7 +57,7 @@ class Fusion:
         return [sighting for sighting, _ in recent], np.array([novelty for _, novelty in recent])
 
     def add(self, sighting: Sighting, score: Callable[[float], Tensor]) -> None:
-        """`score` gives the frame's mean log likelihood ratio at each pose, for a belief's `turn`."""
+        """`score` gives each pose's mean log likelihood ratio, for a belief's `turn`."""
         first = sighting
         if self._last and sighting.novelty([self._last.first]) < _KEEP:
             first = self._last.first

@@ -1,6 +1,5 @@
 """Timings, beside the baseline that they should beat."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from laser_ros import planar
+from laser_ros.evaluation.timing import timed
 from laser_ros.laser.likelihood import RayLikelihood, on_ring
 from laser_ros.laser.model import Model
 from laser_ros.laser.scoring import Scorer
@@ -92,25 +92,25 @@ def run_benchmark(occupancy: OccupancyMap, model: Model, repeats: int) -> Timing
     grid, caster = pose_grid(occupancy), RayCaster(occupancy)
     scorer = Scorer(render_rings(caster, grid), device)
     picture, view, _ = view_of(frames[0])
-    ring = model.rings(picture, view)[0]
+    (ring, _), _ = model.describe(picture, view)
     likelihood = RayLikelihood(model.codebooks, semantic=False)
     table = likelihood.tables(ring)
 
-    def timed(*jobs: Callable[[], object], repeats: int = repeats) -> list[float]:
+    def medians(*jobs: Callable[[], object], repeats: int = repeats) -> list[float]:
         """The jobs take turns, so that a busy moment costs them alike. The first turn warms up."""
-        turns = [[_seconds(job, device) for job in jobs] for _ in range(repeats + 1)]
+        turns = [[timed(job, device)[1] for job in jobs] for _ in range(repeats + 1)]
         return list(np.median(turns[1:], axis=0))
 
     scorers: list[Callable[[], object]] = [lambda: scorer.score(on_ring(table, view, 0.0))]
     dense_bytes = len(grid.cells) * _SEGMENTS * _DIMENSIONS * 4
     if dense_bytes <= _MOST_DENSE_BYTES:
         scorers.append(_dense_scorer(len(grid.cells), device))
-    scoring, *dense = timed(*scorers)
+    scoring, *dense = medians(*scorers)
     localizer, unseen = Localizer(occupancy, model), iter(frames)
-    network, frame = timed(
-        lambda: model.rings(picture, view), lambda: localizer.update(next(unseen))
+    network, frame = medians(
+        lambda: model.describe(picture, view), lambda: localizer.update(next(unseen))
     )
-    (rendering,) = timed(lambda: render_rings(caster, grid), repeats=1)
+    (rendering,) = medians(lambda: render_rings(caster, grid), repeats=1)
     cuda = device.type == "cuda"
     name = torch.cuda.get_device_name(device) if cuda else f"{torch.get_num_threads()} CPU threads"
     return Timings(
@@ -124,11 +124,3 @@ def _dense_scorer(cells: int, device: torch.device) -> Callable[[], Tensor]:
     rings = functional.normalize(torch.randn(cells, _SEGMENTS, _DIMENSIONS, device=device), dim=2)
     turned = torch.randn(_SEGMENTS * _DIMENSIONS, HEADINGS, device=device)
     return lambda: rings.flatten(1) @ turned
-
-
-def _seconds(job: Callable[[], object], device: torch.device) -> float:
-    start = time.perf_counter()
-    job()
-    if device.type == "cuda":
-        torch.cuda.synchronize(device)
-    return time.perf_counter() - start

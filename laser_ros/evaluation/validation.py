@@ -1,9 +1,7 @@
 """Accuracy in generated buildings that training never saw."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from laser_ros.arrays import Array
 from laser_ros.estimate import Estimate
 from laser_ros.laser.model import Model
 from laser_ros.localizer import Localizer
-from laser_ros.simulation.catalog import pack_catalog
 from laser_ros.simulation.driving import Drive, simulate_drive
 from laser_ros.simulation.layout import KINDS
 from laser_ros.simulation.rigs import Rig
@@ -84,15 +81,8 @@ def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float]:
     }
 
 
-def validation_table(
-    model: Model, furniture: Path | None, episodes: int, seed: int
-) -> Iterator[str]:
+def validation_table(model: Model, studio: Studio, episodes: int, seed: int) -> Iterator[str]:
     """The lines of a Markdown table, with a row for each kind of building as it is finished."""
-    with tempfile.TemporaryDirectory() as scratch:
-        pack = Path(scratch) / "furniture.npz"
-        if furniture:
-            pack_catalog(furniture, pack)
-        studio = Studio(pack if furniture else None)
     everything: list[list[Outcome]] = []
     for kind in (*KINDS, "all"):
         runs = everything

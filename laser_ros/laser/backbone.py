@@ -17,6 +17,8 @@ PATCH, CHANNELS = 14, 384
 GRID = HEIGHT // PATCH, WIDTH // PATCH
 TAPS = 3, 7, 11
 """The blocks whose tokens are returned."""
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""The mean and the spread of colours that pretrained networks expect."""
 
 _FILE = "model.safetensors"
 _HEADS, _RANK = 6, 24
@@ -118,7 +120,7 @@ class Backbone(nn.Module):
             patch=weights["embeddings.patch_embeddings.projection.weight"].flatten(1),
             positions=grid + weights["embeddings.patch_embeddings.projection.bias"],
             summary=weights["embeddings.cls_token"] + positions[:, :1],
-            colour=torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None],
+            colour=torch.tensor(IMAGENET)[..., None, None],
         )
         self.blocks = nn.ModuleList(
             _Block({name.removeprefix(f"encoder.layer.{i}."): w for name, w in weights.items()})

@@ -49,7 +49,7 @@ class Codebooks(nn.Module):
     def log_normalizer(self, similarity: Tensor, semantic: bool) -> Tensor:
         """What to subtract from similarities [..., CODES] to make them log likelihood ratios.
 
-        The ratio compares a ray that belongs to the image with a ray drawn from any map of the kind.
+        The ratio compares a ray that belongs to the image with one drawn from any map of the kind.
         """
         possible = self.possible(semantic)
         prior = (self.frequencies[int(semantic), possible] + 1e-12).log().log_softmax(dim=0)

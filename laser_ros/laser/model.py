@@ -30,11 +30,20 @@ class Model(nn.Module):
 
     def forward(self, pictures: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
         """The rings and depth (see `ImageBranch`) of pictures [batch, 3, HEIGHT, WIDTH] in 0..1."""
-        hints = 0.1 * self.hint(geometry.pixel_hints(views, *GRID).flatten(1, 2))
-        return self.image_branch(self.backbone(pictures, hints), views)
+        return self.image_branch(self.tokens(pictures, views), views)
+
+    def tokens(self, pictures: Tensor, views: Tensor) -> Tensor:
+        """The backbone's part of `forward`."""
+        hints = self.hint(geometry.pixel_hints(views, *GRID).flatten(1, 2))
+        return self.backbone(pictures, 0.1 * hints)
+
+    def views(self, view: View) -> Tensor:
+        """One view as a batch."""
+        return torch.from_numpy(view.vector).to(self.device)[None]
 
     @torch.inference_mode()
-    def rings(self, picture: Array, view: View) -> Tensor:
-        """[2, COLUMNS, DIMENSIONS] for one picture [HEIGHT, WIDTH, 3] of bytes."""
-        pixels = torch.from_numpy(picture).to(self.device).permute(2, 0, 1) / 255
-        return self(pixels[None], torch.from_numpy(view.vector).to(self.device)[None])[0][0]
+    def describe(self, picture: Array, view: View) -> tuple[Tensor, Tensor]:
+        """The rings [2, COLUMNS, DIMENSIONS] and the tokens of one picture [HEIGHT, WIDTH, 3]."""
+        pixels, views = torch.from_numpy(picture).to(self.device), self.views(view)
+        tokens = self.tokens(pixels.permute(2, 0, 1)[None] / 255, views)
+        return self.image_branch(tokens, views)[0][0], tokens[0]

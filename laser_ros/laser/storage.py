@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from laser_ros.errors import LaserRosError
 from laser_ros.laser.backbone import REPOSITORY, REVISION, load_backbone
@@ -26,7 +26,7 @@ def choose_device(name: str | None = None) -> torch.device:
         ).device
     except (RuntimeError, AssertionError) as error:
         raise LaserRosError(
-            f"Cannot use the device {name or 'cuda'}: choose cpu, or a CUDA device that torch can use."
+            f"Cannot use the device {name or 'cuda'}: choose cpu, or a working CUDA device."
         ) from error
 
 
@@ -41,6 +41,13 @@ def load_model(
         raise LaserRosError(f"{path} is not a laser_ros model: use one from `laser-ros train`.")
     if version != FORMAT_VERSION:
         raise LaserRosError(f"{path} has model format {version}: upgrade laser_ros to read it.")
+    return model_from(weights, path, backbone, device)
+
+
+def model_from(
+    weights: Mapping[str, Tensor], path: Path, backbone: Path | None, device: str | None
+) -> Model:
+    """A model ready for inference, from weights that were read from `path`."""
     model = Model(load_backbone(backbone))
     shapes = [
         {name: t.shape for name, t in state.items()} for state in (weights, model.state_dict())
@@ -53,13 +60,26 @@ def load_model(
 
 def save_model(model: Model, path: Path, recipe: Mapping[str, Any]) -> None:
     """Write the learned weights in half precision."""
-    weights = {**model.state_dict(), **{name: p.half() for name, p in model.named_parameters()}}
     metadata = {
         "laser_ros_format": FORMAT_VERSION,
         "backbone": f"{REPOSITORY}@{REVISION}",
         "recipe": json.dumps(recipe),
     }
-    write_tensors(path, weights, metadata)
+    write_tensors(path, stored_weights(model), metadata)
+
+
+def stored_weights(module: nn.Module) -> dict[str, Tensor]:
+    """A module's state, with its parameters in half precision."""
+    return {**module.state_dict(), **{name: p.half() for name, p in module.named_parameters()}}
+
+
+def group_by_prefix(tensors: Mapping[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    """Tensors named PREFIX/NAME, by prefix and then by name."""
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        prefix, _, name = key.partition("/")
+        groups.setdefault(prefix, {})[name] = tensor
+    return groups
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
@@ -68,11 +88,9 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         with safe_open(path, "pt") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
     except OSError as error:
-        raise LaserRosError(f"Cannot open the model file {path}: check the path.") from error
+        raise LaserRosError(f"Cannot open {path}: check the path.") from error
     except SafetensorError as error:
-        raise LaserRosError(
-            f"The model file {path} is truncated or damaged: copy it again."
-        ) from error
+        raise LaserRosError(f"{path} is truncated or damaged: copy it again.") from error
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.camera import Camera
+from laser_ros.sensors.camera import Camera, optical_rotation
 from laser_ros.sensors.frame import Frame
 
 WIDTH, HEIGHT = 336, 252
@@ -45,6 +45,11 @@ class View:
     def bearings(self) -> Array:
         """The bearing of each column from the eye's heading, right to left."""
         return self.half_span * ((np.arange(COLUMNS) + 0.5) * 2 / COLUMNS - 1)
+
+    @property
+    def eye_from_picture(self) -> Array:
+        """The rotation of the picture's optical frame."""
+        return optical_rotation(self.pitch, self.roll)
 
     @property
     def vector(self) -> Array:
@@ -95,7 +100,7 @@ def _lens(camera: Camera, quarter_turns: int) -> _Lens:
     def reach(x: int, y: int) -> float:
         """The tangent at which a line from the centre leaves the image, or distortion folds."""
         tangents = np.tan(np.linspace(0, _WIDEST, 2000))
-        directions = np.outer(tangents, (x, y, 0)) + (0, 0, 1)
+        directions = np.outer(tangents, (x, y, 0)) + np.array([0, 0, 1])
         pixels = camera.project(directions @ camera_from_view.T)
         outward = np.diff(np.linalg.norm(pixels - pixels[0], axis=1)) > 0
         inside = (np.abs(pixels[1:] - (size - 1) / 2) <= size / 2).all(axis=1)

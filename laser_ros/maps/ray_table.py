@@ -49,7 +49,7 @@ def pose_grid(occupancy: OccupancyMap) -> PoseGrid:
     cells = np.argwhere(occupancy.cells[np.ix_(rows, columns)] == FREE)[:, ::-1]
     if not len(cells):
         raise LaserRosError(
-            "The map has no free space: check its image, and `negate` and `free_thresh` in its YAML."
+            "The map has no free space: check its image, and its YAML's negate and free_thresh."
         )
     return PoseGrid(np.ascontiguousarray(cells), occupancy.map_from_grid)
 

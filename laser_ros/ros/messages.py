@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from laser_ros import msg
 from laser_ros.arrays import Array
-from laser_ros.estimate import Estimate, Hypothesis, Posterior
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Stage
 from laser_ros.sensors.transforms import nanoseconds
 
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])
@@ -29,7 +29,11 @@ def header_message(stamp_ns: int, frame_id: str) -> Header:
 def hypotheses_message(estimate: Estimate, header: Header) -> "msg.Hypotheses":
     """The ranked guesses, and whether the first is to be trusted."""
     items = [
-        msg.Hypothesis(pose=_pose_with_covariance(item), probability=float(item.probability))
+        msg.Hypothesis(
+            pose=_pose_with_covariance(item),
+            probability=float(item.probability),
+            stage=item.stage.value,
+        )
         for item in estimate.hypotheses
     ]
     return msg.Hypotheses(header=header, localized=bool(estimate.localized), hypotheses=items)
@@ -59,6 +63,7 @@ def estimate_from(message: "msg.Hypotheses") -> Estimate:
             _planar(item.pose.pose),
             np.reshape(item.pose.covariance, (6, 6))[_PLANAR],
             item.probability,
+            Stage(item.stage),
         )
         for item in message.hypotheses
     )

@@ -14,6 +14,7 @@ from laser_ros.sensors.rig import Rig
 DESCRIPTIONS = {
     "map": "A Nav2 map's YAML file. If empty, the map comes from the topic `map`.",
     "map_frame": "The frame of a map that is read from a file.",
+    "site": "A folder from `laser-ros teach`. If empty, LASER works alone.",
     "model": "A trained model. If empty, the one that ships.",
     "backbone": "A folder with the backbone's model.safetensors. If empty, the model hub's copy.",
     "device": "cpu, cuda or cuda:N. If empty, CUDA if there is one.",
@@ -34,6 +35,7 @@ class Parameters:
 
     map: Path | None
     map_frame: str
+    site: Path | None
     model: Path | None
     backbone: Path | None
     device: str | None
@@ -78,6 +80,7 @@ def declare_parameters(node: Node) -> Parameters:
     return Parameters(
         map=path("map"),
         map_frame=text("map_frame", "map"),
+        site=path("site"),
         model=path("model"),
         backbone=path("backbone"),
         device=text("device") or None,

@@ -58,12 +58,14 @@ class Worker(threading.Thread):
 
     def run(self) -> None:
         # Importing torch takes seconds, in which the node must already answer.
-        from laser_ros.laser.storage import load_model
         from laser_ros.localizer import Localizer
+        from laser_ros.scr.site import load_site_or_model
 
         health, parameters = self._health, self._parameters
         try:
-            model = load_model(parameters.model, parameters.backbone, parameters.device)
+            model = load_site_or_model(
+                parameters.site, parameters.model, parameters.backbone, parameters.device
+            )
         except LaserRosError as error:
             health.setup_error = str(error)
             return

@@ -42,7 +42,6 @@ class Bag:
             self.close()
             raise LaserRosError(f"{path}: {error}") from None
         self.roles = {name: role for name in self.types if (role := self._role(name))}
-        self._connections = [item for item in connections if _absolute(item.topic) in self.roles]
         self.image_count = sum(
             item.msgcount for item in connections if _absolute(item.topic) == self.rig.image_topic
         )
@@ -53,10 +52,16 @@ class Bag:
 
     def messages(self) -> Iterator[Arrival]:
         """The messages that the localizer may read, in the order of recording."""
+        for topic, message, time_ns in self.read(self.roles):
+            yield self.roles[topic], message, time_ns
+
+    def read(self, topics: Iterable[str]) -> Iterator[tuple[str, Any, int]]:
+        """Each message on these topics, with its topic and when it was recorded."""
+        names = set(topics)
+        connections = [item for item in self.reader.connections if _absolute(item.topic) in names]
         with self._reading():
-            for connection, time_ns, data in self.reader.messages(self._connections):
-                message = self.reader.deserialize(data, connection.msgtype)
-                yield self.roles[_absolute(connection.topic)], message, time_ns
+            for item, time_ns, data in self.reader.messages(connections) if connections else ():
+                yield _absolute(item.topic), self.reader.deserialize(data, item.msgtype), time_ns
 
     def frames(self) -> Iterator[Frame | Skipped]:
         """One item for each image."""

@@ -34,7 +34,8 @@ _ROLES = {
     "desk": r"(?i)/(wooden )?desk( table)?$|Workbench|Technical table|Dressing table",
     "table": r"(?i)^(Living|Office|Ext).*table",
     "kitchen": r"(?i)^Kitchen.*(cabinet|fridge|refrig|stove|cooker$|machine|island$|freezer)",
-    "storage": r"(?i)bookcase|shelves|wardrobe|cupboard|chest|dresser|cabinet|locker|TV stand|Bedside",
+    "storage": r"(?i)bookcase|shelves|wardrobe|cupboard|chest|dresser|cabinet|locker|TV stand"
+    r"|Bedside",
     "bathroom": r"(?i)^Bathroom.*(bath$|tub|basin|toilets|vanity|stall|bidet|urinal)",
     "other": r"^(?!Exterior|Vehicles)|trashcan",
 }

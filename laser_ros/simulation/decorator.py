@@ -46,7 +46,7 @@ class Decorator:
 
     def one_of(self, options: Sequence[T]) -> T:
         """A uniform choice."""
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def colour(self, pale: float = 0.3) -> tuple[float, float, float]:
         """Off-white with the probability `pale`. Otherwise any colour, most often a muted one."""

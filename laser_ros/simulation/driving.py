@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
@@ -37,12 +38,10 @@ class Drive:
 def simulate_drive(
     studio: Studio, rng: Generator, kind: str, style: str, rig: Rig, count: int
 ) -> Drive:
-    """Drive between random goals in a new building, with drifting odometry and imperfect calibration."""
+    """Drive between random goals in a new building, with imperfect odometry and calibration."""
     building = studio.build(rng, kind)
-    route = _route(rng, building, rig.height_m + 0.1)
-    truth = np.array([next(route) for _ in range(count)])
-    surveyed = np.concatenate([truth[:, :2], rng.choice(building.places(0.6), 4 * count)])
-    occupancy = make_map(rng, building, style, surveyed)
+    truth = np.array(list(islice(route(rng, building, rig.height_m), count)))
+    occupancy = map_along(rng, building, style, truth)
 
     size, believed = (_WIDTH, round(_WIDTH / rig.aspect)), rig.miscalibrated(rng)
     odom_from_base, scale = rng.uniform(-3, 3, 3), rng.normal(1, 0.02)
@@ -67,9 +66,15 @@ def simulate_drive(
     return Drive(occupancy, frames, truth)
 
 
-def _route(rng: Generator, building: Building, robot_height: float) -> Iterator[Array]:
+def map_along(rng: Generator, building: Building, style: str, poses: Array) -> OccupancyMap:
+    """A map that covers these poses, and most of the rest of the building."""
+    elsewhere = rng.choice(building.places(0.6), 4 * len(poses))
+    return make_map(rng, building, style, np.concatenate([poses[:, :2], elsewhere]))
+
+
+def route(rng: Generator, building: Building, camera_height: float) -> Iterator[Array]:
     """Endless poses a step apart, along paths that keep clear of obstacles."""
-    clearance = building.clearance_m(robot_height)
+    clearance = building.clearance_m(camera_height + 0.1)
     rows, columns = np.nonzero(clearance)
     index = np.full(clearance.shape, -1)
     index[rows, columns] = nodes = np.arange(len(rows))

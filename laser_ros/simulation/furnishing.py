@@ -55,7 +55,7 @@ class Furnisher:
         for wall in self._layout.walls:
             if index in (wall.left, wall.right):
                 holes = [x for o in wall.openings if o.bottom < 0.4 for x in (o.start, o.end)]
-                edges = [0, *holes, np.linalg.norm(wall.end - wall.start)]
+                edges = [0.0, *holes, float(np.linalg.norm(wall.end - wall.start))]
                 for start, end in zip(edges[::2], edges[1::2], strict=True):
                     middle = np.array([(start + end) / 2, 0, np.pi * (index == wall.left)])
                     stretches += [(planar.compose(_pose(wall), middle), end - start)]
@@ -116,7 +116,7 @@ class Furnisher:
                 yaw = d.rng.integers(4) * np.pi / 2 if d.chance(0.65) else d.between(0, 7)
                 pose = np.array([*room.point(*d.rng.random(2)), room.yaw + yaw])
                 margin = 0.3
-            if self._place(pieces, bounds + [[-margin], [margin]], pose, layer):
+            if self._place(pieces, bounds + margin * np.array([[-1], [1]]), pose, layer):
                 return
 
     def _add_structure(self, room: Room, walls: list[tuple[Array, float]]) -> None:

@@ -90,7 +90,7 @@ def _surveyed(
     solid &= walls | (_blotches(rng, grid.shape, rng.uniform(0.3, 1.5)) < 2.4 - 2.4 * roughness)
     if rng.random() < 0.25:
         _, pieces, stats, _ = cv2.connectedComponentsWithStats(solid.view(np.uint8))
-        solid &= stats[pieces, cv2.CC_STAT_AREA] > rng.integers(2, 16)
+        solid &= stats[pieces.astype(int), cv2.CC_STAT_AREA] > rng.integers(2, 16)
 
     reach_m, fan = (rng.uniform(5, 25), 2 * np.pi) if lidar else (rng.uniform(3.5, 9), 1.6)
     stops = grid.cells(visited[rng.integers(len(visited), size=100 if lidar else 200)])

@@ -106,8 +106,8 @@ class Renderer:
         )
         self._draw_surfaces(clip_from_world, eye)
         self._light(eye + 2 * world_from_camera[:3, 2])
-        pixels = np.frombuffer(self._output.read(), np.uint16).reshape(*self._size[::-1], 4)
-        pixels = cv2.resize(pixels, (camera.width, camera.height))
+        drawn = np.frombuffer(self._output.read(), np.uint16).reshape(*self._size[::-1], 4)
+        pixels = cv2.resize(drawn, (camera.width, camera.height))
         gain = 255 * brightness / max(pixels[::8, ::8, :3].mean(), 1)
         image = cv2.cvtColor(cv2.convertScaleAbs(pixels, alpha=gain), cv2.COLOR_RGBA2RGB)
         return image, pixels[..., 3] * np.float32(10 / 65535) - 5

@@ -4,12 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.transform import Rotation
 
 from laser_ros.arrays import Array
-from laser_ros.sensors.camera import Camera
-
-_BODY_FROM_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+from laser_ros.sensors.camera import Camera, optical_rotation
 
 
 @dataclass(frozen=True)
@@ -31,9 +28,9 @@ class Rig:
     @property
     def base_from_camera(self) -> Array:
         """4x4."""
-        tilt = Rotation.from_euler("YX", (-self.pitch, self.roll), degrees=True).as_matrix()
         transform = np.eye(4)
-        transform[:3, :3], transform[2, 3] = tilt @ _BODY_FROM_OPTICAL, self.height_m
+        transform[:3, :3] = optical_rotation(*np.radians([self.pitch, self.roll]))
+        transform[2, 3] = self.height_m
         return transform
 
     def miscalibrated(self, rng: Generator) -> "Rig":

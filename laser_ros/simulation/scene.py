@@ -46,7 +46,9 @@ class Scene:
         """[layers, rows, columns] uint32, whose bit k is set where a surface is at level k."""
         voxels = np.zeros((len(Layer), *shape), np.uint32)
         for mesh, layer in self.parts:
-            _mark(mesh.vertices[:, meshes.POSITION], mesh.faces, *corner, voxels[layer])
+            _mark(
+                mesh.vertices[:, meshes.POSITION], mesh.faces, corner[0], corner[1], voxels[layer]
+            )
         return voxels
 
 

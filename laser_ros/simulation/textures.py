@@ -72,7 +72,7 @@ def _laid(rng: Generator, face: Array, across: int, down: int, stagger: Array) -
 def _planks(rng: Generator, photos: Array) -> Array:
     down = int(rng.integers(5, 18))
     planks = _laid(rng, _wood(rng, photos), int(rng.integers(1, 4)), down, rng.random(down))
-    return np.rot90(planks, rng.integers(2))
+    return np.rot90(planks, int(rng.integers(2)))
 
 
 def _tiles(rng: Generator, photos: Array) -> Array:
@@ -129,7 +129,7 @@ def _goods(rng: Generator, photos: Array) -> Array:
     for bottom in range(SIZE // 4, SIZE + 1, SIZE // 4):
         x = 0
         while x < SIZE:
-            width, height = rng.integers(4, widest), rng.integers(35, SIZE // 4)
+            width, height = int(rng.integers(4, widest)), rng.integers(35, SIZE // 4)
             image[bottom - height : bottom, x : x + width - 1] = rng.random() * rng.uniform(
                 0.3, 1.3, 3
             )

@@ -7,7 +7,7 @@ from torch.nn import functional
 from laser_ros.laser.geometry import centres
 
 
-def augment(pictures: Tensor) -> Tensor:
+def augment(pictures: Tensor, hide: bool = True) -> Tensor:
     """Bytes [batch, rows, columns, 3] to floats [batch, 3, rows, columns] in 0..1."""
     x = pictures.permute(0, 3, 1, 2) / 255
     batch, _, rows, columns = x.shape
@@ -33,6 +33,6 @@ def augment(pictures: Tensor) -> Tensor:
         down > 1 - 0.3 * normal().abs()
     )
     x = torch.where(
-        (hidden & chance(0.15)) | chance(0.008), 0.3 * normal().abs() + 0.3 * shading, x
+        ((hidden & chance(0.15)) | chance(0.008)) & hide, 0.3 * normal().abs() + 0.3 * shading, x
     )
     return (x + 0.015 * normal() ** 2 * torch.randn_like(x)).clamp(0, 1)

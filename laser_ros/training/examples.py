@@ -10,35 +10,31 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.laser.image_branch import DEPTH_GRID
 from laser_ros.laser.view import HEIGHT, WIDTH, View
-from laser_ros.maps.ray_table import CELL_M, HEADINGS
 from laser_ros.maps.rays import RayCaster
 from laser_ros.simulation.building import Building
 from laser_ros.simulation.mapping import make_map
 from laser_ros.simulation.optics import degrade
 from laser_ros.simulation.rigs import Rig, random_rig
 from laser_ros.simulation.studio import Studio
+from laser_ros.training.labels import true_codes
 
 MAP_STYLES = "lidar", "lidar", "lidar", "depth", "depth", "plan", "semantic"
 """Each view is paired with a map in each of these styles. The semantic one is last."""
 NEGATIVES = 33
 """Wrong poses in each of three groups: all random, a random position, and a random heading."""
 
-_GRID_ERROR = np.array([0.7 * CELL_M, 0.7 * CELL_M, np.pi / HEADINGS])
-
 
 def write_examples(studio: Studio, rng: Generator, kind: str, count: int, path: Path) -> None:
     """Generate a building and write `count` examples from it.
 
-    `codes` are [count, maps, ring, COLUMNS]. `negatives` are [count, 3 * NEGATIVES, COLUMNS], on the
-    first map.
+    `codes` are [count, maps, ring, COLUMNS]. `negatives` are [count, 3 * NEGATIVES, COLUMNS], on
+    the first map.
     """
     building = studio.build(rng, kind)
     poses, rigs, jpegs, depths = zip(*_photographs(studio, rng, building, count), strict=True)
     views = [_view(rig.miscalibrated(rng)) for rig in rigs]
-    truth, bearings = np.array(poses), np.array([view.bearings for view in views])[:, None]
+    truth, bearings = np.array(poses), np.array([view.bearings for view in views])
     casters = [RayCaster(make_map(rng, building, style, truth[:, :2])) for style in MAP_STYLES]
-    on_grid_and_exact = np.stack([truth + _GRID_ERROR * rng.uniform(-1, 1, truth.shape), truth], 1)
-
     wrong = np.tile(truth[:, None, None], (1, 3, NEGATIVES, 1))
     wrong[:, :2, :, :2] = rng.choice(building.places(1.0), (count, 2, NEGATIVES))
     wrong[:, ::2, :, 2] = rng.uniform(-np.pi, np.pi, (count, 2, NEGATIVES))
@@ -50,8 +46,8 @@ def write_examples(studio: Studio, rng: Generator, kind: str, count: int, path: 
             jpeg_ends=np.cumsum([len(jpeg) for jpeg in jpegs]),
             views=[view.vector for view in views],
             depth=np.array(depths, np.float16),
-            codes=np.stack([caster.cast(on_grid_and_exact, bearings) for caster in casters], 1),
-            negatives=casters[0].cast(wrong.reshape(count, -1, 3), bearings),
+            codes=np.stack([true_codes(rng, caster, truth, bearings) for caster in casters], 1),
+            negatives=casters[0].cast(wrong.reshape(count, -1, 3), bearings[:, None]),
         )
     partial.replace(path)
 

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 
 from laser_ros.errors import LaserRosError
 from laser_ros.laser.model import Model
-from laser_ros.laser.storage import read_tensors, write_tensors
+from laser_ros.laser.storage import group_by_prefix, read_tensors, write_tensors
 from laser_ros.training import losses
 from laser_ros.training.batches import Batch, Batches
 from laser_ros.training.objective import Objective
@@ -48,7 +48,7 @@ class Trainer:
             )
 
     def run(self, examples: Path, workers: int) -> Iterator[dict[str, float]]:
-        """Train to the recipe's last step. Each checkpoint yields the mean losses since the last."""
+        """Train to the recipe's last step. Each checkpoint yields the recent mean losses."""
         seed = self._recipe.seed, self.step, self._rank
         torch.manual_seed(hash(seed))
         torch.set_float32_matmul_precision("high" if self._cuda else "highest")
@@ -95,10 +95,7 @@ class Trainer:
 
     def _resume(self) -> None:
         tensors, metadata = read_tensors(self._checkpoint)
-        parts: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in tensors.items():
-            part, _, name = key.partition("/")
-            parts.setdefault(part, {})[name] = tensor
+        parts = group_by_prefix(tensors)
         self.model.load_state_dict(parts.pop("model"))
         state = {int(index): moments for index, moments in parts.items()}
         self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": state})

@@ -23,12 +23,16 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 
 from laser_ros.errors import LaserRosError
+from laser_ros.estimate import Stage
+from laser_ros.localizer import Localizer
+from laser_ros.maps.loading import save_map
 from laser_ros.maps.occupancy import UNKNOWN
 from laser_ros.msg import Hypotheses
 from laser_ros.ros.messages import estimate_from, header_message
 from laser_ros.ros.process import run_node
 from laser_ros.ros.replay import replay, replay_through_node
 from laser_ros.ros.subscriptions import CLASSES, latched
+from laser_ros.scr.site import load_site
 from laser_ros.sensors.bag_writer import CAMERA_FRAME, TYPESTORE, write_bag, write_messages
 from laser_ros.sensors.bags import Bag
 from laser_ros.sensors.transforms import nanoseconds
@@ -108,6 +112,25 @@ def test_the_lounge_gives_the_same_poses_as_the_command_line(tmp_path):
     for pose, fix in zip(robot.poses, fixes, strict=True):
         assert (nanoseconds(pose.header.stamp), pose.header.frame_id) == (fix.stamp_ns, "map")
         assert pose.pose.pose.position.x == fix.best.pose[0]
+
+
+def test_a_site_gives_the_same_poses_and_stages_as_the_library(taught, tmp_path):
+    drive, folder = taught.drives.second, taught.folder
+    save_map(drive.occupancy, map_yaml := tmp_path / "map.yaml")
+    write_bag(tmp_path / "bag", drive.frames[:4])
+    with closing(Bag(tmp_path / "bag")) as bag, run_node(map=map_yaml, site=folder) as node:
+        answers = [estimate.best for estimate, _ in replay(bag, node)]
+    localizer = Localizer(drive.occupancy, load_site(folder))
+    for answer, frame in zip(answers, drive.frames[:4], strict=True):
+        expected = localizer.update(frame).best
+        assert answer.pose == pytest.approx(expected.pose, abs=1e-4)
+        assert answer.stage is expected.stage
+    assert Stage.LANDMARKS in [answer.stage for answer in answers]
+
+
+def test_a_site_on_another_map_is_a_diagnostic(taught, map_yaml):
+    with run_node(map=map_yaml, site=taught.folder) as node:
+        assert Robot(node).hears(ERROR, "taught on another map")
 
 
 def test_a_burst_of_images_is_answered_by_its_newest(map_yaml):

@@ -1,0 +1,55 @@
+"""Where a taught site's solutions and LASER's belief meet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from laser_ros import planar
+from laser_ros.arrays import Array
+from laser_ros.belief.grid_filter import Belief, GridFilter
+from laser_ros.belief.modes import ONE_BIN, Neighbourhood, find_modes
+from laser_ros.estimate import Hypothesis, Stage
+
+_GATE = 1e-6
+"""The least that the belief must hold around a solution."""
+_ODDS = {Stage.SCR: 1e3, Stage.LANDMARKS: 1e8}
+"""How many times likelier a solution makes its neighbourhood."""
+_DOUBT = 1e-3
+"""What the belief keeps as it was, whatever the odds."""
+
+
+def passes_gate(grid_filter: GridFilter, belief: Belief, pose: Array) -> bool:
+    """Whether LASER allows the eye to be here."""
+    return bool(Neighbourhood(grid_filter, belief, pose).mass(belief.probability).sum() > _GATE)
+
+
+def sharpen(
+    grid_filter: GridFilter, belief: Belief, solutions: Sequence[Hypothesis]
+) -> tuple[Belief, list[Hypothesis]]:
+    """The belief after solutions that passed the gate, and its modes with those in place."""
+    places = [Neighbourhood(grid_filter, belief, solution.pose) for solution in solutions]
+    odds = np.array(
+        [
+            _ODDS[s.stage] * place.mass(belief.probability).sum()
+            for s, place in zip(solutions, places, strict=True)
+        ]
+    )
+    shares = (1 - _DOUBT) * odds / (1 + odds.sum())
+    probability = belief.probability * (1 - shares.sum())
+    for solution, place, share in zip(solutions, places, shares, strict=True):
+        offsets = planar.difference(place.poses, solution.pose)
+        squares = ((offsets @ np.linalg.inv(solution.covariance + 3 * ONE_BIN)) * offsets).sum(
+            axis=2
+        )
+        bell = np.exp((squares.min() - squares) / 2)
+        probability[place.index] += torch.from_numpy(share * bell / bell.sum()).to(probability)
+    sharpened = replace(belief, probability=probability)
+
+    def solved(mode: Hypothesis) -> Hypothesis:
+        near = (solution for solution in solutions if planar.is_near(solution.pose, mode.pose))
+        return replace(next(near, mode), probability=mode.probability)
+
+    best, *others = map(solved, find_modes(grid_filter, sharpened))
+    return sharpened, [best, *(mode for mode in others if not planar.is_near(mode.pose, best.pose))]

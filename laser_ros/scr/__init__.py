@@ -1,0 +1,1 @@
+"""Taught sites: scene coordinate regression, pose solving and the sub-pixel step."""

@@ -1,0 +1,89 @@
+"""A site's triangulated points, and matching them near where a stance projects them."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from laser_ros.arrays import Array
+from laser_ros.scr.keypoints import DESCRIPTOR_LENGTH, Keypoints
+from laser_ros.scr.projection import map_from_camera, project
+from laser_ros.scr.solving import Matches
+
+_FARTHEST = 0.6 * DESCRIPTOR_LENGTH
+_RATIO = 0.9
+_WIDEST_COSINE = np.cos(np.radians(55))
+_MOST_ZOOM = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Points, each with how it looked from a few places."""
+
+    points: Array
+    covariances: Array
+    """[points, 3, 3]."""
+    owners: Array
+    """[looks]: the point of each look."""
+    sights: Array
+    """[looks, 3]: from the camera to the point."""
+    descriptors: Array
+
+    def match(self, keypoints: Keypoints, stance: Array, mounting: Array, radius: float) -> Matches:
+        """Pair each keypoint with the most alike of the landmarks within `radius` of its ray."""
+        (rotation,), (centre,) = map_from_camera(stance[None], mounting[None])
+        apart = self.points - centre.astype(np.float32)
+        rays = project(apart @ rotation.astype(np.float32))
+        reach = np.abs(keypoints.rays).max(axis=0, initial=0) + radius
+        looks = np.flatnonzero((np.abs(rays) < reach).all(axis=1)[self.owners])
+        now, then = apart[self.owners[looks]], self.sights[looks].astype(np.float32)
+        far_now, far_then = np.linalg.norm(now, axis=1), np.linalg.norm(then, axis=1)
+        same_side = (now * then).sum(axis=1) > _WIDEST_COSINE * far_now * far_then
+        looks = looks[same_side & (np.abs(np.log(far_now / far_then)) < np.log(_MOST_ZOOM))]
+        looks = looks[np.argsort(rays[self.owners[looks], 0])]
+
+        seen = rays[self.owners[looks]]
+        spans = np.searchsorted(seen[:, 0], keypoints.rays[:, :1] + np.array([-radius, radius]))
+        best, distance, runner_up = _nearest(
+            keypoints.rays, keypoints.descriptors, spans, seen, self.descriptors[looks], radius
+        )
+        kept = np.flatnonzero((distance < _FARTHEST) & (distance < _RATIO * runner_up))
+        kept = kept[np.argsort(distance[kept] / np.minimum(runner_up[kept], _FARTHEST))]
+        # SIFT gives one spot several keypoints, and those are one piece of evidence.
+        for key in (self.owners[looks[best[kept]]], None):
+            same = keypoints.rays[kept] @ (1, 1j) if key is None else key
+            kept = kept[np.sort(np.unique(same, return_index=True)[1])]
+        owners = self.owners[looks[best[kept]]]
+        return Matches(
+            keypoints.rays[kept],
+            self.points[owners].astype(float),
+            keypoints.sigmas[kept],
+            self.covariances[owners],
+        )
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _nearest(
+    rays: Array, descriptors: Array, spans: Array, seen: Array, looks: Array, radius: float
+) -> tuple[Array, Array, Array]:
+    """For each keypoint: its best look, the distance to that, and to the best elsewhere."""
+    best = np.zeros(len(rays), np.int64)
+    first, second = np.full(len(rays), 1e9), np.full(len(rays), 1e9)
+    for i in range(len(rays)):
+        for j in range(spans[i, 0], spans[i, 1]):
+            if abs(seen[j, 1] - rays[i, 1]) > radius:
+                continue
+            total = np.int32(0)
+            for k in range(128):
+                step = np.int32(descriptors[i, k]) - np.int32(looks[j, k])
+                total = np.int32(total + np.int32(step * step))
+            elsewhere = (
+                abs(seen[j, 0] - seen[best[i], 0]) + abs(seen[j, 1] - seen[best[i], 1]) > 0.01
+            )
+            if total < first[i]:
+                if elsewhere:
+                    second[i] = first[i]
+                best[i], first[i] = j, total
+            elif elsewhere and total < second[i]:
+                second[i] = total
+    return best, np.sqrt(first), np.sqrt(second)

@@ -1,0 +1,139 @@
+"""A taught site, and its file."""
+
+import hashlib
+import json
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from laser_ros import planar
+from laser_ros.arrays import Array
+from laser_ros.errors import LaserRosError
+from laser_ros.laser.backbone import REPOSITORY, REVISION
+from laser_ros.laser.model import Model
+from laser_ros.laser.storage import (
+    group_by_prefix,
+    load_model,
+    model_from,
+    read_tensors,
+    stored_weights,
+    write_tensors,
+)
+from laser_ros.maps.occupancy import OCCUPIED, OccupancyMap
+from laser_ros.scr.head import Head
+from laser_ros.scr.landmarks import Landmarks
+
+FORMAT_VERSION = "1"
+SITE_FILE = "site.safetensors"
+
+
+@dataclass(frozen=True)
+class MapIdentity:
+    """What must stay the same for a site's poses to mean the same."""
+
+    shape: tuple[int, int]
+    resolution: float
+    origin: tuple[float, float, float]
+    obstacles: str
+    """A hash of the occupied cells."""
+
+    @classmethod
+    def of(cls, occupancy: OccupancyMap) -> "MapIdentity":
+        """The same whether the map came from its file or from a topic."""
+        digest = hashlib.sha256(np.packbits(occupancy.cells == OCCUPIED).tobytes()).hexdigest()
+        (rows, columns), (x, y, yaw) = occupancy.cells.shape, occupancy.map_from_grid.tolist()
+        return cls((rows, columns), float(occupancy.resolution), (x, y, yaw), digest)
+
+    def check(self, occupancy: OccupancyMap) -> None:
+        """Raise `LaserRosError` unless this is the map."""
+        other = MapIdentity.of(occupancy)
+        moved = np.abs(planar.difference(np.array(other.origin), np.array(self.origin))).max()
+        if other.shape != tuple(self.shape):
+            difference = "{1}x{0} cells, not {3}x{2}".format(*self.shape, *other.shape)
+        elif abs(other.resolution / self.resolution - 1) > 1e-5:
+            difference = f"cells of {self.resolution:g} m, not {other.resolution:g}"
+        elif moved > 1e-4:
+            difference = f"the origin {list(self.origin)}, not {list(other.origin)}"
+        elif other.obstacles != self.obstacles:
+            difference = "other obstacles"
+        else:
+            return
+        raise LaserRosError(
+            f"The site was taught on another map, which has {difference}. "
+            "Use that map, or teach the site again on this one."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """Everything that was learned about one building. It needs only the public backbone besides."""
+
+    model: Model
+    head: Head
+    origin: Array
+    """The point of the map from which the head measures."""
+    landmarks: Landmarks
+    wobble: Array
+    """The standard deviation of the camera's z, roll and pitch about what TF says."""
+    accuracy: Array
+    """The standard deviation of x, y and yaw that no number of matches can lower."""
+    taught_on: MapIdentity
+
+
+def save_site(site: Site, folder: Path) -> None:
+    """Replace the folder's site in one step."""
+    arrays = {f"landmarks/{f.name}": getattr(site.landmarks, f.name) for f in fields(Landmarks)}
+    arrays |= {f"site/{name}": getattr(site, name) for name in ("origin", "wobble", "accuracy")}
+    tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    for name, module in (("model", site.model), ("head", site.head)):
+        tensors |= {f"{name}/{key}": value for key, value in stored_weights(module).items()}
+    metadata = {
+        "laser_ros_site_format": FORMAT_VERSION,
+        "backbone": f"{REPOSITORY}@{REVISION}",
+        "map": json.dumps(vars(site.taught_on)),
+    }
+    write_tensors(folder / SITE_FILE, tensors, metadata)
+
+
+def load_site(folder: Path, backbone: Path | None = None, device: str | None = None) -> Site:
+    """Read what `laser-ros teach` wrote. Pass it to `Localizer` in place of a model."""
+    path = folder / SITE_FILE
+    if not path.is_file():
+        raise LaserRosError(
+            f"{folder} holds no {SITE_FILE}: give the --out folder of a finished `laser-ros teach`."
+        )
+    tensors, metadata = read_tensors(path)
+    version = metadata.get("laser_ros_site_format", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise LaserRosError(f"{path} has site format {version}: upgrade laser_ros to read it.")
+    parts = group_by_prefix(tensors)
+    try:
+        weights = parts["head"]
+        anchors, width = weights["choice.weight"].shape
+        head = Head(width, sum(name.startswith("layers.") for name in weights) // 2, anchors)
+        head.load_state_dict(weights)
+        model = model_from(parts["model"], path, backbone, device)
+        return Site(
+            model=model,
+            head=head.requires_grad_(False).to(model.device),
+            landmarks=Landmarks(**{name: t.numpy() for name, t in parts["landmarks"].items()}),
+            taught_on=MapIdentity(**json.loads(metadata["map"])),
+            **{name: tensor.numpy() for name, tensor in parts["site"].items()},
+        )
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise LaserRosError(
+            f"{path} is not a whole site: copy it again, or teach it again."
+        ) from error
+
+
+def load_site_or_model(
+    site: Path | None, model: Path | None, backbone: Path | None, device: str | None
+) -> Site | Model:
+    """What `Localizer` needs, from the settings that the command and the node share."""
+    if site and model:
+        raise LaserRosError(
+            "A site holds its own model. Give the model to `laser-ros teach` instead."
+        )
+    return load_site(site, backbone, device) if site else load_model(model, backbone, device)

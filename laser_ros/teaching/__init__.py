@@ -1,0 +1,1 @@
+"""Teaching a site from one recording."""

@@ -1,0 +1,171 @@
+"""From keyframes to a site, in steps that are saved as they finish."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from laser_ros.arrays import Array
+from laser_ros.laser.model import Model
+from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.maps.rays import RayCaster
+from laser_ros.scr.head import Head
+from laser_ros.scr.projection import map_from_camera
+from laser_ros.scr.site import MapIdentity, Site
+from laser_ros.teaching.adaptation import Lessons, adapt
+from laser_ros.teaching.adjustment import Structure, reconstruct
+from laser_ros.teaching.budget import Budget
+from laser_ros.teaching.buffer import Buffer, Glance, fill, glance, principal_components
+from laser_ros.teaching.egfs import HeadTrainer, Masker, choose_anchors
+from laser_ros.teaching.keyframes import Keyframes, spread_out
+from laser_ros.teaching.survey import find_sights, landmarks_of, misplaced
+from laser_ros.teaching.tracks import Sights
+from laser_ros.teaching.workspace import Progress, Workspace
+
+_HELD_BACK = 24
+_SAVED_TOGETHER = 50
+_LEAST_ACCURACY = np.array([0.004, 0.004, 0.001])
+
+
+class Teacher:
+    """Making one surveys the keyframes and fills the buffer."""
+
+    def __init__(
+        self,
+        model: Model,
+        keyframes: Keyframes,
+        budget: Budget,
+        workspace: Workspace,
+        progress: Progress,
+    ) -> None:
+        self._model, self._keyframes, self._budget = model, keyframes, budget
+        self._step, self._progress = workspace.step, progress
+        count = min(_HELD_BACK, len(keyframes) // 10)
+        self.held_back = ((np.arange(count) + 0.5) * len(keyframes) / count).astype(int)
+        surveyed = np.setdiff1d(np.arange(len(keyframes)), self.held_back)
+
+        self._sights = self._step(
+            "sights", Sights, lambda: find_sights(keyframes, surveyed, model.device, progress)
+        )
+        self.structure = self._step(
+            "structure",
+            Structure,
+            lambda: reconstruct(self._sights, keyframes.poses, keyframes.mountings, progress),
+        )
+        self._landmarks = landmarks_of(self._sights, self.structure, keyframes.mountings)
+        self.rejected = np.flatnonzero(misplaced(self._sights, self.structure))
+        self.taught = np.setdiff1d(surveyed, self.rejected)
+        self.landmark_counts = np.bincount(
+            self._sights.frames[self.structure.keypoints], minlength=len(keyframes)
+        )
+        self._origin = np.append(keyframes.poses[:, :2].mean(axis=0), 0)
+        self._components = self._step("components", dict, self._find_components)
+        self.buffer = self._fill_buffer()
+
+    def new_head(self, budget: Budget) -> HeadTrainer:
+        """An untrained head, with its trainer."""
+        head = self._head(budget)
+        points = (self.buffer.targets - self._origin).reshape(-1, 3)
+        _load(head, {"anchors": choose_anchors(points, budget.anchors)})
+        rotations, centres = map_from_camera(self.structure.stances, self._keyframes.mountings)
+        return HeadTrainer(head, self.buffer, rotations, centres, self._origin, budget)
+
+    def train_head(self, masker: Masker) -> Head:
+        """EGFS: after the first round, each trains on the patches that the last one points to."""
+        trainer = self.new_head(self._budget)
+
+        def trained(index: int) -> dict[str, Array]:
+            trainer.train_round(index, masker, self._progress)
+            return {
+                name: tensor.cpu().numpy() for name, tensor in trainer.head.state_dict().items()
+            }
+
+        for index in range(self._budget.rounds):
+            _load(
+                trainer.head, self._step(f"head-{index}", dict[str, Array], partial(trained, index))
+            )
+        return trainer.head.requires_grad_(False)
+
+    def adapt_model(self, occupancy: OccupancyMap) -> None:
+        """Change the model's image branch to suit this site."""
+
+        def work() -> dict[str, Array]:
+            rng, caster, poses = (
+                np.random.default_rng(0),
+                RayCaster(occupancy),
+                self.structure.stances[:, :3],
+            )
+            chosen = self._spread(self._budget.adaptation_views)
+            seen = [
+                self._glance(i, rng if i % 2 else None)
+                for i in self._progress(chosen, "Labelling views for LASER")
+            ]
+            lessons = Lessons.of(caster, seen, poses[chosen])
+            tests = Lessons.of(
+                caster, list(map(self._glance, self.held_back)), poses[self.held_back]
+            )
+            return adapt(self._model, lessons, tests, occupancy.labels is not None, self._progress)
+
+        _load(self._model.image_branch, self._step("adapted", dict, work))
+
+    def site(self, head: Head, occupancy: OccupancyMap) -> Site:
+        """With the accuracy that the teach poses allow."""
+        sigmas = self.structure.sigmas
+        accuracy = np.hypot(_LEAST_ACCURACY, 0.7 * sigmas[:3])
+        return Site(
+            self._model,
+            head,
+            self._origin,
+            self._landmarks,
+            1.5 * sigmas[3:],
+            accuracy,
+            MapIdentity.of(occupancy),
+        )
+
+    def _head(self, budget: Budget) -> Head:
+        torch.manual_seed(0)
+        head = Head(budget.width, budget.layers, budget.anchors).to(self._model.device)
+        _load(head, self._components)
+        return head
+
+    def _spread(self, count: int) -> list[int]:
+        return self.taught[spread_out(self._keyframes.poses[self.taught], count)].tolist()
+
+    def _glance(self, index: int, rng: np.random.Generator | None = None) -> Glance:
+        return glance(self._model, self._keyframes.frame(index), rng)
+
+    def _find_components(self) -> dict[str, Array]:
+        chosen = self._progress(self._spread(40), "Choosing features")
+        return principal_components(torch.cat([self._glance(index).tokens for index in chosen]))
+
+    def _fill_buffer(self) -> Buffer:
+        head, count = self._head(self._budget), len(self.taught)
+        scene = self._model, head, self._keyframes, self._sights, self.structure
+
+        def part(views: range) -> Buffer:
+            indices = self.taught[np.array(views) % count]
+            rngs = [np.random.default_rng(view) if view >= count else None for view in views]
+            return Buffer.join(
+                [
+                    fill(*scene, i, self._glance(i, rng))
+                    for i, rng in zip(indices, rngs, strict=True)
+                ]
+            )
+
+        views = range(max(min(self._budget.views, 20 * count), count))
+        return Buffer.join(
+            [
+                self._step(
+                    f"buffer-{first}", Buffer, partial(part, views[first : first + _SAVED_TOGETHER])
+                )
+                for first in self._progress(views[::_SAVED_TOGETHER], "Filling the buffer")
+            ]
+        )
+
+
+def _load(module: nn.Module, arrays: dict[str, Any]) -> None:
+    module.load_state_dict(
+        {name: torch.from_numpy(array) for name, array in arrays.items()}, strict=False
+    )

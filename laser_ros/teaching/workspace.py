@@ -1,0 +1,46 @@
+"""The finished steps of an unfinished run, so that it can go on after an interruption."""
+
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from laser_ros.errors import LaserRosError, one_line
+
+T = TypeVar("T")
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+"""Yields the items, while showing how far the named step has come."""
+
+
+class Workspace:
+    """Steps that were saved for other inputs are thrown away."""
+
+    def __init__(self, folder: Path, inputs: str) -> None:
+        self._folder, note = folder, folder / "inputs.txt"
+        try:
+            if note.exists() and note.read_text() != inputs:
+                self.remove()
+            if not note.exists():
+                folder.mkdir(parents=True)
+                note.write_text(inputs)
+        except OSError as error:
+            raise LaserRosError(
+                f"Cannot make {folder} ({one_line(error)}). Give --out another place."
+            ) from None
+
+    def step(self, name: str, kind: Callable[..., T], work: Callable[[], T]) -> T:
+        """The saved result, or else that of `work`: a dict or a dataclass, of arrays."""
+        path, partial = self._folder / f"{name}.npz", self._folder / "partial.npz"
+        if path.exists():
+            with np.load(path) as saved:
+                return kind(**saved)
+        result = work()
+        np.savez(partial, **(result if isinstance(result, dict) else vars(result)))
+        partial.replace(path)
+        return result
+
+    def remove(self) -> None:
+        """Delete the saved steps."""
+        shutil.rmtree(self._folder)

@@ -1,0 +1,144 @@
+"""The localizer's reasoning, with the network replaced by one that knows the true rays."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from laser_ros import planar
+from laser_ros.evaluation.validation import compare
+from laser_ros.laser.codebooks import Codebooks
+from laser_ros.localizer import Localizer
+from laser_ros.maps.occupancy import FREE, OCCUPIED, OccupancyMap
+from laser_ros.maps.rays import RayCaster
+from laser_ros.sensors.frame import Frame
+from laser_ros.simulation.rigs import Rig
+
+RIG = Rig(80, 0.5)
+BASE_FROM_EYE = np.array([0.25, -0.1, 0.3])
+ODOM_FROM_MAP = np.array([-4.0, 9.0, 2.5])
+
+
+def two_rooms():
+    """Twin rooms, at x from 0 and from 6 m, that open onto different ends of a corridor."""
+    cells = np.full((130, 230), OCCUPIED, np.int8)
+    cells[92:125, 2:225] = FREE
+    for left in (0, 120):
+        cells[2:88, left + 2 : left + 80] = cells[88:92, left + 20 : left + 40] = FREE
+        cells[2:25, left + 55 : left + 80] = cells[2:12, left + 14 : left + 26] = OCCUPIED
+    cells[110:125, 45:70] = OCCUPIED
+    return OccupancyMap(cells, 0.05, np.zeros(3))
+
+
+class Robot:
+    """Stands in for the model, and makes the frames."""
+
+    def __init__(self, device="cpu", believed_map=None):
+        self.codebooks, self.device = Codebooks().to(device), torch.device(device)
+        self._caster = RayCaster(two_rooms())
+        self.localizer = Localizer(believed_map or two_rooms(), self)
+        self.odom_from_map = ODOM_FROM_MAP
+
+    def describe(self, picture, view):
+        near = np.random.default_rng(0).normal(0, (0.05, 0.05, 0.02), (32, 3))
+        eye = planar.compose(self._pose, BASE_FROM_EYE)
+        codes = self._caster.cast(eye + np.concatenate([near, -near]), view.bearings)
+        ring = self.codebooks.features()[torch.from_numpy(codes.astype(int))].mean(dim=0)
+        return 7 * ring.expand(2, -1, -1), None
+
+    def look(self, *pose, odometry=True, picture=None):
+        self._pose = np.array(pose, float)
+        rng = np.random.default_rng(abs(hash(pose)) if picture is None else picture)
+        image = rng.integers(0, 256, (12, 16, 3), np.uint8)
+        mounting = planar.to_matrix(BASE_FROM_EYE) @ RIG.base_from_camera
+        odom = planar.to_matrix(planar.compose(self.odom_from_map, self._pose))
+        frame = Frame(0, image, RIG.camera(16, 12), mounting, odom)
+        return self.localizer.update(frame if odometry else replace(frame, odom_from_base=None))
+
+    def leave_the_room(self, left=0.0):
+        """Look about in a room, drive out of its door, and look along the corridor."""
+        poses = [(left + 1.5, 2.5, yaw) for yaw in (-2.2, -1.7, -1.2, -0.7)]
+        poses += [(left + 1.5, y, 1.3) for y in (3.0, 3.6, 4.2)]
+        poses += [(left + 1.5, 5.1, yaw) for yaw in (0.7, 0.2, -0.3, 2.3, 2.8)]
+        return [compare(self.look(*pose), np.array(pose)) for pose in poses]
+
+
+@pytest.mark.parametrize("left", [0.0, 6.0])
+def test_twin_rooms_give_no_fix_until_something_tells_them_apart(left, device):
+    outcomes = Robot(device).leave_the_room(left)
+    assert not any(outcome.localized for outcome in outcomes[:4])
+    assert all(outcome.right for outcome in outcomes if outcome.localized)
+    last = outcomes[-1]
+    assert last.localized and last.xy_covered and last.yaw_covered
+    assert last.metres < 0.05
+
+
+def test_twin_rooms_are_two_equal_modes():
+    robot = Robot()
+    *_, estimate = [robot.look(1.5, 2.5, yaw) for yaw in (-2.2, -1.7, -1.2, -0.7)]
+    twins = estimate.hypotheses[:2]
+    assert sorted(mode.pose[0] for mode in twins) == pytest.approx([1.5, 7.5], abs=0.15)
+    assert [mode.probability for mode in twins] == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+def sharpness(robot):
+    return robot.localizer.posterior().probability.max()
+
+
+def test_standing_still_adds_no_certainty_even_with_noisy_pictures_and_odometry():
+    robot = Robot()
+    robot.look(1.5, 2.5, -1.5)
+    first = sharpness(robot)
+    for index, jitter in enumerate(np.random.default_rng(0).normal(0, 0.003, (30, 3))):
+        robot.odom_from_map = ODOM_FROM_MAP + jitter
+        robot.look(1.5, 2.5, -1.5, picture=index)
+    assert sharpness(robot) == pytest.approx(first)
+
+
+def test_the_same_picture_adds_no_certainty_while_the_wheels_slip():
+    robot = Robot()
+    robot.look(1.5, 2.5, -1.5)
+    first = sharpness(robot)
+    for index in range(10):
+        robot.odom_from_map = ODOM_FROM_MAP + np.array([0.1 * index, 0, 0])
+        robot.look(1.5, 2.5, -1.5)
+    assert sharpness(robot) == pytest.approx(first)
+
+
+def test_rocking_between_two_poses_adds_no_certainty():
+    robot, peaks = Robot(), []
+    for yaw in (-1.5, -1.1) * 6:
+        robot.look(1.5, 2.5, yaw)
+        peaks.append(sharpness(robot))
+    assert max(peaks[2:]) <= peaks[1] * 1.05
+
+
+def test_the_frame_rate_hardly_changes_the_belief():
+    spreads = []
+    for count in (6, 60):
+        robot = Robot()
+        *_, estimate = [robot.look(1.5, 2.5, yaw) for yaw in np.linspace(-2.2, -0.7, count)]
+        spreads.append(np.sqrt(np.diag(estimate.hypotheses[1].covariance)))
+    assert spreads[0] == pytest.approx(spreads[1], rel=0.2)
+
+
+def test_without_odometry_each_frame_stands_alone():
+    fresh = Robot().look(1.5, 2.5, -1.5)
+    robot = Robot()
+    robot.leave_the_room()
+    for odometry in (False, False, True):
+        again = robot.look(1.5, 2.5, -1.5, odometry=odometry)
+        assert again.best.pose == pytest.approx(fresh.best.pose)
+        assert again.best.probability == pytest.approx(fresh.best.probability)
+        robot.look(9.0, 5.2, 0.0, odometry=False)
+
+
+def test_a_kidnapped_robot_gives_up_its_fix_and_finds_itself_again():
+    robot = Robot()
+    assert robot.leave_the_room()[-1].localized
+    here, there = np.array([1.5, 5.1, 2.8]), np.array([7.5, 2.5, -2.2])
+    robot.odom_from_map = planar.compose(planar.compose(ODOM_FROM_MAP, here), planar.invert(there))
+    outcomes = robot.leave_the_room(6.0)
+    assert all(outcome.right for outcome in outcomes if outcome.localized)
+    assert outcomes[-1].right

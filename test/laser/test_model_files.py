@@ -1,0 +1,76 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+import torch
+
+from laser_ros.errors import LaserRosError
+from laser_ros.laser.storage import (
+    DEFAULT_MODEL,
+    load_model,
+    read_tensors,
+    save_model,
+    write_tensors,
+)
+from laser_ros.laser.view import HEIGHT, WIDTH, View
+from laser_ros.training.recipe import Recipe
+
+PICTURE = np.kron(np.arange(36).reshape(3, 4, 3) * 7, np.ones((HEIGHT // 3, WIDTH // 4, 1))).astype(
+    "u1"
+)
+VIEW = View(0.8, 0.6, -0.2, 0.0, 1.0)
+
+
+def test_the_default_model_is_small_and_holds_the_default_recipe():
+    recipe = json.loads(read_tensors(DEFAULT_MODEL)[1]["recipe"])
+    assert (
+        Recipe(**{name: recipe[name] for name in asdict(Recipe())} | {"left_out": ()}) == Recipe()
+    )
+    assert not recipe["left_out"]
+    assert DEFAULT_MODEL.stat().st_size < 7e6
+
+
+def test_a_saved_model_gives_the_same_rings_on_any_device(model, device, tmp_path):
+    save_model(model, tmp_path / "copy", {})
+    rings = load_model(tmp_path / "copy", device=device.type).describe(PICTURE, VIEW)[0]
+    assert rings.device.type == device.type
+    assert torch.allclose(rings.cpu(), model.describe(PICTURE, VIEW)[0], atol=0.05)
+
+
+@pytest.mark.parametrize("kept", [0, 5, 2000, -1])
+def test_a_truncated_model_is_named(tmp_path, kept):
+    (path := tmp_path / "cut").write_bytes(DEFAULT_MODEL.read_bytes()[:kept])
+    with pytest.raises(LaserRosError, match="cut is truncated"):
+        load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("weights", "metadata", "cause"),
+    [
+        ({}, {}, "not a laser_ros model"),
+        ({}, {"laser_ros_format": "2"}, "upgrade"),
+        ({"codebooks.angle": torch.zeros(3)}, None, "damaged"),
+        ({"codebooks.angle": torch.full((12, 256), torch.nan)}, None, "damaged"),
+    ],
+)
+def test_a_file_that_is_no_whole_model_is_refused(tmp_path, weights, metadata, cause):
+    shipped, its_metadata = read_tensors(DEFAULT_MODEL)
+    write_tensors(
+        tmp_path / "file", shipped | weights, its_metadata if metadata is None else metadata
+    )
+    with pytest.raises(LaserRosError, match=cause):
+        load_model(tmp_path / "file")
+
+
+def test_a_folder_without_the_backbone_is_named(tmp_path):
+    with pytest.raises(LaserRosError, match="missing, damaged or not facebook/dinov2-small"):
+        load_model(backbone=tmp_path)
+    (tmp_path / "model.safetensors").write_bytes(DEFAULT_MODEL.read_bytes())
+    with pytest.raises(LaserRosError, match="missing, damaged or not facebook/dinov2-small"):
+        load_model(backbone=tmp_path)
+
+
+def test_an_unknown_device_is_named():
+    with pytest.raises(LaserRosError, match="device abacus"):
+        load_model(device="abacus")

@@ -1,0 +1,129 @@
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from laser_ros.errors import LaserRosError
+from laser_ros.estimate import Stage
+from laser_ros.evaluation.site_benchmark import site_table
+from laser_ros.evaluation.validation import compare, validation_drive
+from laser_ros.laser import storage
+from laser_ros.localizer import Localizer
+from laser_ros.maps.occupancy import OCCUPIED
+from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model
+
+
+@pytest.fixture(scope="module")
+def site(taught):
+    return load_site(taught.folder, device="cpu")
+
+
+def test_a_later_drive_is_placed_to_the_centimetre(taught, device, monkeypatch):
+    monkeypatch.setattr(storage, "DEFAULT_MODEL", None)  # The site needs no model but its own.
+    drive = taught.drives.second
+    localizer = Localizer(drive.occupancy, load_site(taught.folder, device=device.type))
+    estimates = list(map(localizer.update, drive.frames))
+    outcomes = [
+        compare(e, t)
+        for e, t in zip(estimates, drive.truth, strict=True)
+        if e.best.stage is Stage.LANDMARKS
+    ]
+    assert len(outcomes) >= 8
+    assert all(outcome.localized and outcome.metres < 0.05 for outcome in outcomes)
+    assert np.median([outcome.metres for outcome in outcomes]) < 0.012
+
+
+def test_a_solution_sharpens_the_posterior_but_not_twice(taught, site):
+    drive = taught.drives.first
+    frame = replace(drive.frames[20], odom_from_base=np.eye(4))
+    peaks = []
+    for loaded, repeats in ((site.model, 1), (site, 1), (site, 4)):
+        localizer = Localizer(drive.occupancy, loaded)
+        for _ in range(repeats):
+            localizer.update(frame)
+        peaks.append(localizer.posterior().probability.max())
+    assert peaks[0] < peaks[1] == pytest.approx(peaks[2])
+
+
+def test_another_building_and_a_black_image_get_no_fix(taught, site, studio):
+    localizer = Localizer(taught.drives.first.occupancy, site)
+    frames = validation_drive(studio, "lab", 0, seed=7).frames[::2]
+    for frame in [*frames, replace(frames[-1], image=0 * frames[-1].image)]:
+        estimate = localizer.update(frame)
+        assert (estimate.localized, estimate.best.stage) == (False, Stage.LASER)
+
+
+def test_an_interrupted_run_keeps_the_old_site_and_resumes(taught):
+    assert taught.meanwhile == b"an older site"
+    for step, times in {
+        "Finding keypoints": 1,
+        "Training round 1 of 2": 1,
+        "Training round 2 of 2": 2,
+    }.items():
+        assert taught.steps.count(step) == times
+    assert sorted(path.name for path in taught.folder.iterdir()) == [
+        "coverage.png",
+        "report.txt",
+        SITE_FILE,
+    ]
+
+
+def test_the_report_gives_held_back_errors_and_advice(taught):
+    report = (taught.folder / "report.txt").read_text("utf-8")
+    assert "4 of 4 verified by landmarks, 4 within 5 cm" in report
+    assert "Drive through the" in report
+    assert cv2.imread(str(taught.folder / "coverage.png")).std() > 10
+
+
+def test_the_image_branch_is_adapted_and_the_rest_of_laser_is_not(site, model):
+    changed = {
+        name.partition(".")[0]
+        for name, weights in model.state_dict().items()
+        if not torch.equal(weights, site.model.state_dict()[name])
+    }
+    assert changed == {"image_branch"}
+
+
+def test_the_benchmark_runs_the_peer_on_the_same_frames(taught, site):
+    drive = taught.drives.second
+    truth = np.column_stack([[frame.stamp_ns / 1e9 for frame in drive.frames], drive.truth])
+    _, *rows = site_table(drive.occupancy, site, drive.frames[:5], truth)
+    within_25_cm = {row.split("|")[1].strip(): float(row.split("|")[4]) for row in rows}
+    assert set(within_25_cm) == {"laser_ros", "scene coordinates alone", "SIFT peer"}
+    assert min(within_25_cm.values()) >= 60
+
+
+def test_another_map_is_refused_with_the_reason(taught, site):
+    own = taught.drives.first.occupancy
+    edited = own.cells.copy()
+    edited[0, 0] = OCCUPIED
+    for change, reason in [
+        ({"cells": own.cells[1:]}, "cells, not"),
+        ({"resolution": 0.1}, "cells of 0.05 m, not 0.1"),
+        ({"map_from_grid": own.map_from_grid + np.array([0, 0.5, 0])}, "the origin"),
+        ({"cells": edited}, "other obstacles"),
+    ]:
+        with pytest.raises(LaserRosError, match=reason):
+            Localizer(replace(own, **change), site)
+    # A topic carries the resolution in single precision.
+    site.taught_on.check(replace(own, resolution=float(np.float32(own.resolution))))
+
+
+def test_a_folder_without_a_whole_site_is_named(taught, tmp_path):
+    def refusal():
+        with pytest.raises(LaserRosError) as error:
+            load_site(tmp_path)
+        return str(error.value)
+
+    assert "holds no site" in refusal()
+    (tmp_path / SITE_FILE).write_bytes((taught.folder / SITE_FILE).read_bytes()[:-100])
+    assert "truncated" in refusal()
+    shutil.copy(storage.DEFAULT_MODEL, tmp_path / SITE_FILE)
+    assert "not a whole site" in refusal()
+    storage.write_tensors(tmp_path / SITE_FILE, {}, {"laser_ros_site_format": "2"})
+    assert "upgrade" in refusal()
+    with pytest.raises(LaserRosError, match="its own model"):
+        load_site_or_model(taught.folder, storage.DEFAULT_MODEL, None, None)

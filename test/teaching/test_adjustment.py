@@ -1,0 +1,51 @@
+import numpy as np
+
+from laser_ros import planar
+from laser_ros.scr.projection import map_from_camera, project
+from laser_ros.simulation.rigs import Rig
+from laser_ros.teaching.adjustment import reconstruct
+from laser_ros.teaching.survey import misplaced
+from laser_ros.teaching.tracks import Sights, partner_frames
+
+COUNT = 60
+ANGLES = np.linspace(0, 2 * np.pi, COUNT, endpoint=False)
+TRUTH = np.column_stack([2 * np.cos(ANGLES), 2 * np.sin(ANGLES), ANGLES + np.pi / 2])
+MOUNTINGS = np.tile(Rig(90, 0.5).base_from_camera, (COUNT, 1, 1))
+
+
+def circuit(rng):
+    """A drive round a round room, where a few of the matches are wrong."""
+    around = rng.uniform(4, 6, 900) * np.exp(2j * np.pi * rng.random(900))
+    points = np.column_stack([around.real, around.imag, rng.uniform(0, 2.5, 900)])
+    rotations, centres = map_from_camera(np.pad(TRUTH, ((0, 0), (0, 3))), MOUNTINGS)
+    rays = project((points - centres[:, None]) @ rotations)
+    seen = (np.abs(rays) < 1).all(axis=2)
+    number = seen.cumsum().reshape(seen.shape) - 1
+    pairs = np.concatenate(
+        [number[[i, j]][:, seen[i] & seen[j]].T for i, j in partner_frames(TRUTH)]
+    )
+    wrong = rng.random(len(pairs)) < 0.01
+    pairs[wrong, 1] = np.minimum(pairs[wrong, 1] + 7, seen.sum() - 1)
+    sigmas = np.full(seen.sum(), 0.0015)
+    return Sights(rng.normal(rays[seen], 0.001), sigmas, np.zeros(0), np.nonzero(seen)[0], pairs)
+
+
+def adjusted(sights, poses):
+    structure = reconstruct(sights, poses, MOUNTINGS, lambda items, _: items)
+    return structure, np.hypot(*planar.difference(structure.stances[:, :3], TRUTH)[:, :2].T)
+
+
+def test_exact_poses_stay_where_they_are():
+    structure, errors = adjusted(circuit(np.random.default_rng(0)), TRUTH)
+    assert errors.max() < 0.003
+    assert len(structure.points) > 600
+
+
+def test_noisy_poses_are_mended_and_a_lost_one_is_rejected():
+    rng = np.random.default_rng(1)
+    sights, poses = circuit(rng), rng.normal(TRUTH, (0.03, 0.03, np.radians(1)))
+    poses[20] += (0.7, 0.5, 0.5)
+    structure, errors = adjusted(sights, poses)
+    assert np.flatnonzero(misplaced(sights, structure)).tolist() == [20]
+    assert np.median(errors) < 0.012
+    assert 0.02 < structure.sigmas[0] < 0.045

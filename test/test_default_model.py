@@ -1,0 +1,76 @@
+"""The model that ships, through the whole localizer."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from laser_ros.demo import run_demo
+from laser_ros.evaluation.validation import compare, run_episode, summarize, validation_drive
+from laser_ros.laser.storage import load_model
+from laser_ros.localizer import Localizer
+from support import DATA, needs_data
+
+
+@pytest.fixture(scope="module")
+def drives(studio):
+    return [validation_drive(studio, kind, 0, seed=7) for kind in ("home", "office")]
+
+
+def test_it_finds_itself_in_new_buildings(drives, device):
+    model = load_model(device=device.type)
+    figures = summarize([run_episode(model, drive) for drive in drives])
+    assert (figures["fixed"], figures["false fixes"]) == (100, 0)
+    assert figures["median cm"] < 15
+
+
+def test_every_device_gives_the_cpus_answers(drives, model, device):
+    occupancy, frames = drives[0].occupancy, drives[0].frames[:5]
+    reference, other = (
+        Localizer(occupancy, model),
+        Localizer(occupancy, load_model(device=device.type)),
+    )
+    for expected, found in zip(
+        map(reference.update, frames), map(other.update, frames), strict=True
+    ):
+        assert found.best.pose == pytest.approx(expected.best.pose, abs=5e-3)
+        assert found.best.probability == pytest.approx(expected.best.probability, abs=0.01)
+
+
+def test_the_map_of_another_building_gives_no_fix(drives, model):
+    outcomes = run_episode(model, replace(drives[0], occupancy=drives[1].occupancy))
+    assert not any(outcome.localized for outcome in outcomes)
+
+
+@pytest.mark.parametrize("grey", [3, 180])
+def test_a_covered_lens_or_a_blank_wall_gives_no_fix(drives, model, grey):
+    rng, localizer = np.random.default_rng(0), Localizer(drives[0].occupancy, model)
+    for frame, truth in zip(drives[0].frames[::2], drives[0].truth[::2], strict=True):
+        blank = rng.normal(grey, 3, frame.image.shape).clip(0, 255).astype(np.uint8)
+        estimate = localizer.update(replace(frame, image=blank))
+        assert not compare(estimate, truth).localized
+        assert estimate.best.probability < 0.5
+
+
+def test_the_demo_ends_localized_and_leaves_a_picture(tmp_path):
+    lines = []
+    run_demo(tmp_path, 0, lines.append)
+    assert "localized, best guess  0.0" in lines[-2]
+    assert cv2.imread(str(tmp_path / "posterior.png")).std() > 20
+
+
+@needs_data
+@pytest.mark.parametrize(("scene", "recall", "fixed"), [("house", 95, 85), ("lounge", 70, 40)])
+def test_the_benchmark_recordings_reach_their_targets(tmp_path, scene, recall, fixed):
+    out, folder = tmp_path / "out.csv", DATA / scene
+    localize = ["-m", "laser_ros", "localize", folder / "query", "--map", folder / "map.yaml"]
+    subprocess.run([sys.executable, *localize, "--restart-every=15", "--out", out], check=True)
+    score = [DATA.parent / "score.py", out, folder / "query_truth.tum", "--episode=15"]
+    figures = json.loads(subprocess.check_output([sys.executable, *score]))
+    assert figures["recall_1m_30deg"] >= recall
+    assert figures["fixed"] >= fixed
+    assert figures["false_fixes"] <= 0.5
