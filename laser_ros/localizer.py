@@ -61,7 +61,13 @@ class Localizer:
 
         odom_from_eye = planar.compose(self._follow_odometry(frame), base_from_eye)
         self._fusion.add(
-            Sighting(odom_from_eye, view, thumbnail(picture), tables[FIT].cpu().numpy()),
+            Sighting(
+                odom_from_eye,
+                view,
+                thumbnail(picture),
+                tables[FIT].cpu().numpy(),
+                self._likelihood.promise(tables[FIT]),
+            ),
             lambda turn: self._scorer.score(on_ring(tables[SEARCH], view, turn)),
         )
         belief = self._fusion.belief

@@ -46,10 +46,9 @@ def taught(studio, tmp_path_factory):
     keyframes = Keyframes.of(zip(drives.first.frames, drives.first.truth, strict=True))
     budget = Budget(
         views=50,
-        width=256,
-        anchors=128,
+        anchors=3000,
         batch=256,
-        steps=900,
+        steps=100,
         rounds=2,
         sam_frames=2,
         adaptation_views=12,

@@ -19,7 +19,7 @@ FITTED_FRAMES = 16
 _ROUNDS = 3
 _DRIFT_M = 0.15
 _FADE = 0.93
-_GAIN = 6.0
+_GAIN = 3.5
 _SLACK = np.diag([0.06, 0.06, 0.03]) ** 2
 _FLOOR = np.diag([0.02, 0.02, 0.005]) ** 2
 _INFLATE = 1.0
@@ -34,12 +34,11 @@ class Fit:
     """A refined mode, and how well each frame agrees with the map there."""
 
     hypothesis: Hypothesis
-    agreement: float
-    """The frames' mean log likelihood ratio for a ray. A wrong pose tends to give less than 0."""
-    last_agreement: float
-    """The same, of the last frame alone."""
-    novelty: float
-    """How many wholly new frames the fit rests on."""
+    agreements: Array
+    """Each frame's mean log likelihood ratio for a ray. A wrong pose tends to give less than 0."""
+    promises: Array
+    """What the model expected those to be."""
+    novelties: Array
 
 
 def fit(
@@ -69,9 +68,5 @@ def fit(
         pose, spread = moments(poses, sample_weights)
         covariance = spread + covariance / 16
     typical = np.average(agreements, axis=0, weights=sample_weights)
-    return Fit(
-        Hypothesis(pose, _INFLATE * covariance + _FLOOR, mode.probability),
-        float(typical @ novelties / max(novelties.sum(), 1e-9)),
-        float(typical[-1]),
-        float(novelties.sum()),
-    )
+    refined = Hypothesis(pose, _INFLATE * covariance + _FLOOR, mode.probability)
+    return Fit(refined, typical, np.array([sighting.promise for sighting in sightings]), novelties)

@@ -12,7 +12,7 @@ from laser_ros.arrays import Array
 from laser_ros.belief.grid_filter import Belief, GridFilter
 from laser_ros.belief.sightings import Sighting
 
-_GAIN = 4.0
+_GAIN = 3.0
 """The rays of one picture err together: at 80° across, they count as this many independent ones."""
 _KEEP = 0.15
 """The novelty at which one frame is kept for good, and the next is weighed on top of it."""

@@ -25,6 +25,8 @@ class Sighting:
     thumbnail: Array
     table: Array
     """[COLUMNS, codes]: the log likelihood ratio of each ray, for an exact pose."""
+    promise: float
+    """The mean ratio that the model expects at the true pose."""
 
     def novelty(self, others: Sequence["Sighting"]) -> float:
         """From 0, for a repeat of one of the others, to 1."""

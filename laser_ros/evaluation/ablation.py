@@ -27,7 +27,7 @@ from laser_ros.teaching.masks import SamMasker, load_sam
 from laser_ros.teaching.teacher import Teacher
 from laser_ros.teaching.workspace import Progress, Workspace
 
-REDUCED = Budget(keyframes=240, views=480, steps=2000, sam_frames=240)
+REDUCED = Budget(keyframes=240, views=480, anchors=8000, steps=800, sam_frames=240)
 _QUERIES, _MOVERS = 160, 8
 _ABLATION = 4
 """Starts the seed, which keeps this building apart from training's."""
@@ -57,14 +57,16 @@ def ablation_table(
         columns, rows = np.moveaxis((places * (camera.width, camera.height)).astype(int), 2, 0)
         return drives.structure[frames[:, None], rows, columns]
 
-    def taught(masker: Masker | None, confident: bool = True, width: int = budget.width) -> Site:
-        trainer = teacher.new_head(replace(budget, width=width))
+    def taught(
+        masker: Masker | None, confident: bool = True, anchors: int = budget.anchors
+    ) -> Site:
+        trainer = teacher.new_head(replace(budget, anchors=anchors))
         for index in range(budget.rounds):
             trainer.train_round(index, masker, progress, confident)
         return teacher.site(trainer.head.requires_grad_(False), occupancy)
 
-    def row(name: str, site: Site, share: float = 0.5) -> str:
-        poses = (scene_coordinates_alone(site, frame, share) for frame in later.frames)
+    def row(name: str, site: Site, confident: bool = True) -> str:
+        poses = (scene_coordinates_alone(site, frame, confident) for frame in later.frames)
         return f"| {name} | {accuracy(poses, later.truth)} |"
 
     def whole(name: str, site: Site) -> str:
@@ -73,15 +75,15 @@ def ablation_table(
         return f"| {name} | {accuracy(poses, later.truth)} |"
 
     yield f"| | {ACCURACY_COLUMNS} |\n|---|---|---|---|"
-    yield row("SCR alone", taught(None, confident=False), share=1)
+    yield row("SCR alone", taught(None, confident=False), confident=False)
     yield row("with confidence", taught(None))
     yield row("with confidence and EGFS's masks", site := taught(egfs))
     yield row("with masks of walls, floor and ceiling instead", taught(fixed_classes))
     no_landmarks = Landmarks(*(array[:0] for array in vars(site.landmarks).values()))
     yield whole("EGFS with LASER's gate", replace(site, landmarks=no_landmarks))
     yield whole("EGFS with the gate and the final step", site)
-    for width in (budget.width // 2, budget.width, budget.width * 2):
-        sized = site if width == budget.width else taught(egfs, width=width)
+    for anchors in (budget.anchors // 4, budget.anchors, budget.anchors * 2):
+        sized = site if anchors == budget.anchors else taught(egfs, anchors=anchors)
         yield row(
             f"EGFS, head of {2e-6 * sum(p.numel() for p in sized.head.parameters()):.1f} MB", sized
         )

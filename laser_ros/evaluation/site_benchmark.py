@@ -38,11 +38,11 @@ def on_its_own(localizer: Localizer, frame: Frame) -> Array:
 
 
 @torch.inference_mode()
-def scene_coordinates_alone(site: Site, frame: Frame, share: float = 0.5) -> Array:
+def scene_coordinates_alone(site: Site, frame: Frame, confident: bool = True) -> Array:
     """The pose from PnP with RANSAC, with no gate and no final step, or NaN."""
     picture, view, base_from_eye = view_of(frame)
     rays = patch_rays(view, base_from_eye, frame.base_from_camera)
-    matches = scene_matches(site, site.model.describe(picture, view)[1], rays, share)
+    matches = scene_matches(site, site.model.describe(picture, view)[1], rays, confident)
     solutions = coarse_solutions(site, matches, frame.base_from_camera)
     return solutions[0].pose if solutions else np.full(3, np.nan)
 

@@ -51,9 +51,16 @@ class Codebooks(nn.Module):
 
         The ratio compares a ray that belongs to the image with one drawn from any map of the kind.
         """
-        possible = self.possible(semantic)
-        prior = (self.frequencies[int(semantic), possible] + 1e-12).log().log_softmax(dim=0)
-        return (similarity[..., possible] + prior).logsumexp(dim=-1, keepdim=True)
+        joint = similarity[..., self.possible(semantic)] + self.log_prior(semantic)
+        return joint.logsumexp(dim=-1, keepdim=True)
+
+    def log_prior(self, semantic: bool) -> Tensor:
+        """How common each of the `possible` codes was on the maps that trained the model."""
+        return (
+            (self.frequencies[int(semantic), self.possible(semantic)] + 1e-12)
+            .log()
+            .log_softmax(dim=0)
+        )
 
     @torch.no_grad()
     def count(self, codes: Tensor, semantic: bool, rate: float) -> None:

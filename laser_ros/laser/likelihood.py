@@ -33,6 +33,12 @@ class RayLikelihood:
             ratio + math.log(1 - _OUTLIERS), ratio.new_tensor(math.log(_OUTLIERS))
         )
 
+    def promise(self, table: Tensor) -> float:
+        """The mean entry that the true rays will have, if the table [COLUMNS, codes] is right."""
+        entries = table[:, self._codebooks.possible(self._semantic)]
+        chances = (entries + self._codebooks.log_prior(self._semantic)).exp()
+        return float((chances * entries).sum(dim=1).mean())
+
 
 def on_ring(table: Tensor, view: View, turn: float) -> Tensor:
     """Pool a table [COLUMNS, codes] into the rays [2 m + 1, codes] of a ring, from -m to m.

@@ -110,10 +110,8 @@ def load_site(folder: Path, backbone: Path | None = None, device: str | None = N
         raise LaserRosError(f"{path} has site format {version}: upgrade laser_ros to read it.")
     parts = group_by_prefix(tensors)
     try:
-        weights = parts["head"]
-        anchors, width = weights["choice.weight"].shape
-        head = Head(width, sum(name.startswith("layers.") for name in weights) // 2, anchors)
-        head.load_state_dict(weights)
+        head = Head(len(parts["head"]["anchors"]))
+        head.load_state_dict(parts["head"])
         model = model_from(parts["model"], path, backbone, device)
         return Site(
             model=model,

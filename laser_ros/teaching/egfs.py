@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
-from torch.nn import functional
 
 from laser_ros.arrays import Array
-from laser_ros.scr.head import Head
+from laser_ros.scr.head import ALPHA, FOCAL_PX, Head
 from laser_ros.teaching.budget import Budget
 from laser_ros.teaching.buffer import Buffer
 from laser_ros.teaching.workspace import Progress
@@ -17,24 +17,9 @@ from laser_ros.teaching.workspace import Progress
 Masker = Callable[[Array], Array]
 """From each patch's reprojection error [views, patches], whether its region is worth using."""
 
-_FOCAL_PX = 400.0
 _FIRST_CAP_PX = 50.0
-_ALPHA = 10.0
-_PEAK_RATE = 3e-3
+_TABLE_RATE, _LAYER_RATE = 1e-2, 5e-4
 _NOISE = 0.35
-
-
-def choose_anchors(points: Array, count: int) -> Array:
-    """k-means centres [count, 3] of points [n, 3]."""
-    generator = torch.Generator().manual_seed(0)
-    sample = torch.from_numpy(points)[
-        torch.randint(len(points), (60 * count,), generator=generator)
-    ]
-    anchors = sample[:count].clone()
-    for _ in range(12):
-        owners = torch.cdist(sample, anchors).argmin(dim=1)[:, None].expand(-1, 3)
-        anchors.scatter_reduce_(0, owners, sample, "mean", include_self=False)
-    return anchors.numpy()
 
 
 class HeadTrainer:
@@ -62,8 +47,8 @@ class HeadTrainer:
         self._targets = tensor(buffer.targets - origin).flatten(0, 1).float()
         self._rotations = tensor(rotations[buffer.frames]).float()
         self._centres = tensor(centres[buffer.frames] - origin).float()
-        spacing = torch.cdist(head.anchors, head.anchors).topk(4, largest=False).values[:, 1:]
-        self._softness = 0.5 * spacing.mean(dim=1).clamp(min=0.02)
+        nearest = KDTree(head.anchors.cpu().numpy()).query(buffer.targets.reshape(-1, 3) - origin)
+        self._hints = tensor(nearest[1])
 
     def train_round(
         self, index: int, masker: Masker | None, progress: Progress, confident: bool = True
@@ -81,8 +66,8 @@ class HeadTrainer:
     def _select(self, masker: Masker) -> Array:
         """The next round's patches: in the masks, and more confident than half of their view's."""
         errors, confidences = [], []
-        for patches in torch.arange(len(self._rays), device=self._rays.device).split(4096):
-            points, confidence, _ = self.head(self._features[patches].float())
+        for patches in torch.arange(len(self._rays), device=self._rays.device).split(1024):
+            points, confidence, *_ = self.head(self._features[patches].float())
             errors.append(self._reprojection_px(points, patches))
             confidences.append(confidence)
         error, sureness = (
@@ -93,13 +78,14 @@ class HeadTrainer:
     def _train(self, steps: Iterable[int], chosen: Array, confident: bool) -> None:
         """Take these steps of the whole schedule, on shuffled patches among those `chosen`."""
         budget, pool = self._budget, torch.from_numpy(np.flatnonzero(chosen)).to(self._rays.device)
-        optimizer = torch.optim.AdamW(self.head.parameters(), betas=(0.9, 0.98), weight_decay=0.05)
+        tables = [self.head.keys, self.head.shifts]
+        layers = [p for p in self.head.parameters() if all(p is not table for table in tables)]
+        groups = [{"params": tables, "peak": _TABLE_RATE}, {"params": layers, "peak": _LAYER_RATE}]
+        optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98))
         for taken, step in enumerate(steps):
             progress = step / budget.steps
-            rate = _PEAK_RATE * min(
-                (taken + 1) / 40, progress / 0.03 + 0.05, 1, (1 - progress) / 0.7
-            )
-            optimizer.param_groups[0]["lr"] = rate
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * min((taken + 1) / 30, 1, (1 - progress) / 0.7)
             cap = budget.final_cap_px + (_FIRST_CAP_PX - budget.final_cap_px) * math.sqrt(
                 1 - progress**2
             )
@@ -110,7 +96,8 @@ class HeadTrainer:
 
     def _loss(self, patches: Tensor, cap: float, confident: bool) -> Tensor:
         features, targets = self._features[patches].float(), self._targets[patches]
-        points, log_confidence, logits = self.head(features + _NOISE * torch.randn_like(features))
+        noisy = features + _NOISE * torch.randn_like(features)
+        points, log_confidence, candidates, chances = self.head(noisy, self._hints[patches])
         error = self._reprojection_px(points, patches)
         capped = cap * torch.tanh(error / cap)
         if confident:
@@ -118,17 +105,18 @@ class HeadTrainer:
             # errors look alike, and it would no longer rank points.
             confidence, ranked = log_confidence.exp(), error.detach().clamp(1, 2 * _FIRST_CAP_PX)
             reprojection = (
-                confidence.detach() * capped + confidence * ranked - _ALPHA * log_confidence
+                confidence.detach() * capped + confidence * ranked - ALPHA * log_confidence
             )
         else:
             reprojection = 0.5 * capped
 
         # The targets pull in points that are far off or behind the camera, where the cap is flat.
         depth = (targets - self._centres[patches // self._shape[1]]).norm(dim=1)
-        pull = torch.log1p((points - targets).norm(dim=1) / (0.05 + 0.05 * depth))
-        nearness = -0.5 * (torch.cdist(targets, self.head.anchors) / self._softness) ** 2
-        choice = functional.cross_entropy(logits, nearness.softmax(dim=1))
-        return choice + (pull + reprojection / _ALPHA).mean()
+        allowance = self.head.spacing + 0.04 * depth
+        pull = torch.log1p((points - targets).norm(dim=1) / allowance)
+        apart = (candidates.detach() - targets[:, None]).norm(dim=2) / allowance[:, None]
+        recall = -((chances * torch.exp(-(apart**2) / 2)).sum(dim=1) + 1e-6).log()
+        return (recall + 0.3 * pull + reprojection / ALPHA).mean()
 
     def _reprojection_px(self, points: Tensor, patches: Tensor) -> Tensor:
         views = patches // self._shape[1]
@@ -136,7 +124,7 @@ class HeadTrainer:
             dim=1
         )
         depth = in_camera[:, 2:]
-        error = _FOCAL_PX * (in_camera[:, :2] / depth.clamp(min=0.1) - self._rays[patches]).norm(
+        error = FOCAL_PX * (in_camera[:, :2] / depth.clamp(min=0.1) - self._rays[patches]).norm(
             dim=1
         )
         return torch.where(depth[:, 0] > 0.1, error, 1e4)

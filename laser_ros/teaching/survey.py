@@ -13,7 +13,7 @@ from laser_ros.teaching.keyframes import Keyframes
 from laser_ros.teaching.tracks import Sights, alike, partner_frames
 from laser_ros.teaching.workspace import Progress
 
-_MOST_LOOKS = 100_000
+_MOST_LOOKS = 85_000
 _LEAST_LANDMARKS = 50
 
 

@@ -11,14 +11,15 @@ from laser_ros.arrays import Array
 from laser_ros.laser.model import Model
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.rays import RayCaster
-from laser_ros.scr.head import Head
+from laser_ros.scr.head import FEATURES, Head
 from laser_ros.scr.projection import map_from_camera
 from laser_ros.scr.site import MapIdentity, Site
 from laser_ros.teaching.adaptation import Lessons, adapt
 from laser_ros.teaching.adjustment import Structure, reconstruct
+from laser_ros.teaching.anchors import first_weights
 from laser_ros.teaching.budget import Budget
 from laser_ros.teaching.buffer import Buffer, Glance, fill, glance, principal_components
-from laser_ros.teaching.egfs import HeadTrainer, Masker, choose_anchors
+from laser_ros.teaching.egfs import HeadTrainer, Masker
 from laser_ros.teaching.keyframes import Keyframes, spread_out
 from laser_ros.teaching.survey import find_sights, landmarks_of, misplaced
 from laser_ros.teaching.tracks import Sights
@@ -66,9 +67,12 @@ class Teacher:
 
     def new_head(self, budget: Budget) -> HeadTrainer:
         """An untrained head, with its trainer."""
-        head = self._head(budget)
-        points = (self.buffer.targets - self._origin).reshape(-1, 3)
-        _load(head, {"anchors": choose_anchors(points, budget.anchors)})
+        features, points = self.buffer.features, self.buffer.targets - self._origin
+        weights = first_weights(
+            features.reshape(-1, FEATURES), points.reshape(-1, 3), budget.anchors
+        )
+        head = self._head(len(weights["anchors"]))
+        _load(head, weights)
         rotations, centres = map_from_camera(self.structure.stances, self._keyframes.mountings)
         return HeadTrainer(head, self.buffer, rotations, centres, self._origin, budget)
 
@@ -124,9 +128,9 @@ class Teacher:
             MapIdentity.of(occupancy),
         )
 
-    def _head(self, budget: Budget) -> Head:
+    def _head(self, anchors: int) -> Head:
         torch.manual_seed(0)
-        head = Head(budget.width, budget.layers, budget.anchors).to(self._model.device)
+        head = Head(anchors).to(self._model.device)
         _load(head, self._components)
         return head
 
@@ -141,7 +145,7 @@ class Teacher:
         return principal_components(torch.cat([self._glance(index).tokens for index in chosen]))
 
     def _fill_buffer(self) -> Buffer:
-        head, count = self._head(self._budget), len(self.taught)
+        head, count = self._head(0), len(self.taught)
         scene = self._model, head, self._keyframes, self._sights, self.structure
 
         def part(views: range) -> Buffer:

@@ -114,13 +114,15 @@ def test_rocking_between_two_poses_adds_no_certainty():
     assert max(peaks[2:]) <= peaks[1] * 1.05
 
 
-def test_the_frame_rate_hardly_changes_the_belief():
-    spreads = []
+def test_ten_times_the_frame_rate_gives_no_more_evidence():
+    evidence = []
     for count in (6, 60):
         robot = Robot()
-        *_, estimate = [robot.look(1.5, 2.5, yaw) for yaw in np.linspace(-2.2, -0.7, count)]
-        spreads.append(np.sqrt(np.diag(estimate.hypotheses[1].covariance)))
-    assert spreads[0] == pytest.approx(spreads[1], rel=0.2)
+        for yaw in np.linspace(-2.2, -0.7, count):
+            robot.look(1.5, 2.5, yaw)
+        evidence.append(robot.localizer._fusion.recent(count)[1].sum())
+    assert evidence[0] == pytest.approx(1 + 1.5 / np.radians(80), abs=0.01)
+    assert evidence[1] == pytest.approx(evidence[0], rel=0.1)
 
 
 def test_without_odometry_each_frame_stands_alone():
