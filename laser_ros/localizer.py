@@ -90,7 +90,9 @@ class Localizer:
             self._fusion.belief, modes = sharpen(self._filter, belief, of_eye)
 
         hypotheses = tuple(mode.carried(eye_from_base) for mode in modes)
-        return Estimate(frame.stamp_ns, hypotheses, is_localized(modes[0], fitted))
+        return Estimate(
+            frame.stamp_ns, hypotheses, is_localized(modes[0], fitted, self._fusion.evidence)
+        )
 
     def posterior(self) -> Posterior:
         """The whole belief after the last frame."""

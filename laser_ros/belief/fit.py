@@ -18,11 +18,12 @@ from laser_ros.maps.rays import RayCaster
 FITTED_FRAMES = 16
 _ROUNDS = 3
 _DRIFT_M = 0.15
+"""A frame counts for half once odometry may have displaced its rays by this much."""
 _FADE = 0.93
 _GAIN = 3.5
+"""The number of independent rays that one picture counts as."""
 _SLACK = np.diag([0.06, 0.06, 0.03]) ** 2
 _FLOOR = np.diag([0.02, 0.02, 0.005]) ** 2
-_INFLATE = 1.0
 
 # Evenly spread stand-ins for 128 draws from a normal distribution. They make the fit repeatable.
 _HALF = ndtri((0.5 + np.arange(1, 65)[:, None] / 1.2207440846 ** np.arange(1, 4)) % 1)
@@ -68,5 +69,5 @@ def fit(
         pose, spread = moments(poses, sample_weights)
         covariance = spread + covariance / 16
     typical = np.average(agreements, axis=0, weights=sample_weights)
-    refined = Hypothesis(pose, _INFLATE * covariance + _FLOOR, mode.probability)
+    refined = Hypothesis(pose, covariance + _FLOOR, mode.probability)
     return Fit(refined, typical, np.array([sighting.promise for sighting in sightings]), novelties)

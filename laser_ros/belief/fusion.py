@@ -12,8 +12,8 @@ from laser_ros.arrays import Array
 from laser_ros.belief.grid_filter import Belief, GridFilter
 from laser_ros.belief.sightings import Sighting
 
-_GAIN = 3.0
-"""The rays of one picture err together: at 80° across, they count as this many independent ones."""
+_GAIN = 3.2
+"""The rays of one picture err together, so they count as this many independent ones."""
 _KEEP = 0.15
 """The novelty at which one frame is kept for good, and the next is weighed on top of it."""
 _REMEMBERED = 40
@@ -50,6 +50,11 @@ class Fusion:
         """Further evidence from the last frame. A frame that replaces it takes that away too."""
         self._last = self._last and replace(self._last, belief=belief)
 
+    @property
+    def evidence(self) -> float:
+        """How many wholly new frames the remembered ones amount to."""
+        return float(self.recent(_REMEMBERED)[1].sum())
+
     def recent(self, count: int) -> tuple[list[Sighting], Array]:
         """The last frames that the belief rests on, oldest first, and their novelties."""
         last = [(self._last.sighting, self._last.novelty)] if self._last else []
@@ -71,5 +76,6 @@ class Fusion:
             step = planar.compose(base_from_odom, sighting.odom_from_eye)
             prior = self._filter.moved(self._base.belief, step)
         novelty = sighting.novelty([kept for kept, _ in self._kept])
-        gain = _GAIN * novelty * np.sqrt(sighting.view.half_span / np.radians(40))
-        self._last = _Step(sighting, novelty, prior.weighed(score(prior.turn).mul_(gain)), first)
+        self._last = _Step(
+            sighting, novelty, prior.weighed(score(prior.turn).mul_(_GAIN * novelty)), first
+        )

@@ -44,7 +44,7 @@ def reconstruct(sights: Sights, poses: Array, mountings: Array, progress: Progre
             sights, tracks, stances, mountings, tolerance
         )
         if not tolerance or not len(points):
-            break
+            continue
         seen = sights.frames[keypoints], sights.rays[keypoints], sights.sigmas[keypoints]
         for slack in tolerance * 0.5 ** np.arange(1, 5):
             stances, points = _adjust(
