@@ -27,8 +27,8 @@ from laser_ros.teaching.masks import SamMasker, load_sam
 from laser_ros.teaching.teacher import Teacher
 from laser_ros.teaching.workspace import Progress, Workspace
 
-REDUCED = Budget(keyframes=240, views=480, anchors=8000, steps=800, sam_frames=240)
-_QUERIES, _MOVERS = 160, 8
+REDUCED = Budget(keyframes=120, views=240, anchors=6000, steps=300, rounds=3, sam_frames=120)
+_QUERIES, _MOVERS = 100, 8
 _ABLATION = 4
 """Starts the seed, which keeps this building apart from training's."""
 

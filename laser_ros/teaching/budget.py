@@ -11,6 +11,8 @@ class Budget:
     keyframes: int = 750
     views: int = 1400
     """Pictures in the buffer, 432 patches each: every keyframe, then augmented ones."""
+    views_per_keyframe: int = 3
+    """The most of those from one keyframe."""
     anchors: int = 12_000
     """The size of the head: each takes about 270 bytes."""
     batch: int = 1024
@@ -36,7 +38,8 @@ BUDGETS = {
     Preset.DEFAULT: Budget(),
     # 8 million patches, 20 epochs, batches of 5,120, a 4.5 MB head, and SAM on every keyframe.
     Preset.PAPER: Budget(
-        keyframes=1000, views=18_520, anchors=15_000, batch=5120, steps=31_250, final_cap_px=1.0,
+        keyframes=1000, views=18_520, views_per_keyframe=40,
+        anchors=15_000, batch=5120, steps=31_250, final_cap_px=1.0,
         sam_frames=1000, sam_size=1024, sam_prompts=43, adaptation_views=1000,
     ),
 }  # fmt: skip

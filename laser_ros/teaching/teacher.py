@@ -158,7 +158,7 @@ class Teacher:
                 ]
             )
 
-        views = range(max(min(self._budget.views, 20 * count), count))
+        views = range(max(min(self._budget.views, self._budget.views_per_keyframe * count), count))
         return Buffer.join(
             [
                 self._step(
