@@ -38,6 +38,17 @@ class Hypothesis:
 
 
 @dataclass(frozen=True, eq=False)
+class Finding:
+    """A pose that a taught site supports, before the belief has weighed it."""
+
+    pose: Array
+    covariance: Array
+    stage: Stage
+    odds: float
+    """How many times likelier it makes its neighbourhood."""
+
+
+@dataclass(frozen=True, eq=False)
 class Estimate:
     """The answer for one frame."""
 

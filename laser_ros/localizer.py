@@ -75,19 +75,17 @@ class Localizer:
         fitted = fit(self._caster, modes[0], *self._fusion.recent(FITTED_FRAMES))
         modes[0] = fitted.hypothesis
 
-        if self._site and (
-            solutions := refine(
+        if self._site:
+            rays = patch_rays(view, base_from_eye, frame.base_from_camera)
+            findings = refine(
                 self._site,
                 frame,
-                scene_matches(
-                    self._site, tokens, patch_rays(view, base_from_eye, frame.base_from_camera)
-                ),
-                planar.compose(modes[0].pose, eye_from_base),
+                scene_matches(self._site, tokens, rays),
+                [planar.compose(mode.pose, eye_from_base) for mode in modes],
                 lambda pose: passes_gate(self._filter, belief, planar.compose(pose, base_from_eye)),
             )
-        ):
-            of_eye = [solution.carried(base_from_eye) for solution in solutions]
-            self._fusion.belief, modes = sharpen(self._filter, belief, of_eye)
+            if findings:
+                self._fusion.belief, modes = sharpen(self._filter, belief, findings, base_from_eye)
 
         hypotheses = tuple(mode.carried(eye_from_base) for mode in modes)
         return Estimate(

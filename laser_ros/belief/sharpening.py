@@ -10,12 +10,10 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.belief.grid_filter import Belief, GridFilter
 from laser_ros.belief.modes import ONE_BIN, Neighbourhood, find_modes
-from laser_ros.estimate import Hypothesis, Stage
+from laser_ros.estimate import Finding, Hypothesis
 
 _GATE = 1e-6
 """The least that the belief must hold around a solution."""
-_ODDS = {Stage.SCR: 1e3, Stage.LANDMARKS: 1e8}
-"""How many times likelier a solution makes its neighbourhood."""
 _DOUBT = 1e-3
 """What the belief keeps as it was, whatever the odds."""
 
@@ -26,16 +24,15 @@ def passes_gate(grid_filter: GridFilter, belief: Belief, pose: Array) -> bool:
 
 
 def sharpen(
-    grid_filter: GridFilter, belief: Belief, solutions: Sequence[Hypothesis]
+    grid_filter: GridFilter, belief: Belief, findings: Sequence[Finding], base_from_eye: Array
 ) -> tuple[Belief, list[Hypothesis]]:
-    """The belief after solutions that passed the gate, and its modes with those in place."""
+    """The belief after findings that passed the gate, and its modes with those in place."""
+    solutions = [
+        Hypothesis(f.pose, f.covariance, 0, f.stage).carried(base_from_eye) for f in findings
+    ]
     places = [Neighbourhood(grid_filter, belief, solution.pose) for solution in solutions]
-    odds = np.array(
-        [
-            _ODDS[s.stage] * place.mass(belief.probability).sum()
-            for s, place in zip(solutions, places, strict=True)
-        ]
-    )
+    masses = np.array([place.mass(belief.probability).sum() for place in places])
+    odds = masses * [finding.odds for finding in findings]
     shares = (1 - _DOUBT) * odds / (1 + odds.sum())
     probability = belief.probability * (1 - shares.sum())
     for solution, place, share in zip(solutions, places, shares, strict=True):

@@ -99,7 +99,7 @@ def teach(
     occupancy, network = load_map(map_yaml), load_model(model, backbone, device)
     with closing(Bag(bag, rig)) as recording:
         keyframes = read_keyframes(
-            recording, occupancy, poses, map_frame, BUDGETS[budget].keyframes
+            recording, occupancy, poses, map_frame, BUDGETS[budget].keyframes, show_progress
         )
     typer.echo(f"Chose {len(keyframes)} keyframes among {recording.image_count} images.", err=True)
     typer.echo(run.teach(keyframes, occupancy, network, out, BUDGETS[budget], show_progress, sam))

@@ -12,11 +12,12 @@ from laser_ros.errors import LaserRosError
 from laser_ros.laser.view import view_of
 from laser_ros.maps.occupancy import FREE, OccupancyMap
 from laser_ros.scr.keypoints import shrunk
-from laser_ros.sensors.assembly import Capture
+from laser_ros.sensors.assembly import Capture, Skipped
 from laser_ros.sensors.bags import Bag, assemble
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
 from laser_ros.teaching.poses import teach_poses, without_jumps
+from laser_ros.teaching.workspace import Progress
 
 LEAST_KEYFRAMES = 20
 _APART_M = 0.08
@@ -90,11 +91,18 @@ def spread_out(poses: Array, most: int, apart: float = 0.0) -> Array:
 
 
 def read_keyframes(
-    bag: Bag, occupancy: OccupancyMap, source: str, map_frame: str, most: int
+    bag: Bag, occupancy: OccupancyMap, source: str, map_frame: str, most: int, progress: Progress
 ) -> Keyframes:
     """One pass finds every image's pose. A second decodes only those that were chosen."""
+
+    def images(step: str) -> Iterator[Capture | Skipped]:
+        counted = zip(
+            progress(range(bag.image_count), step), assemble(bag.messages(), bag.rig), strict=False
+        )
+        return (item for _, item in counted)
+
     rows, reason = [], ""
-    for item in assemble(bag.messages(), bag.rig):
+    for item in images("Reading poses"):
         if isinstance(item, Capture):
             odom = item.odom_from_base
             rows.append(
@@ -117,7 +125,7 @@ def read_keyframes(
 
     def decoded() -> Iterator[tuple[Frame, Array]]:
         errors = []
-        captures = (item for item in assemble(bag.messages(), bag.rig) if isinstance(item, Capture))
+        captures = (item for item in images("Reading keyframes") if isinstance(item, Capture))
         for index, capture in enumerate(captures):
             if index in wanted:
                 try:

@@ -121,7 +121,8 @@ def test_ten_times_the_frame_rate_gives_no_more_evidence():
         for yaw in np.linspace(-2.2, -0.7, count):
             robot.look(1.5, 2.5, yaw)
         evidence.append(robot.localizer._fusion.evidence)
-    assert evidence[0] == pytest.approx(1 + 1.5 / np.radians(80), abs=0.01)
+    swept = 1.5 / np.radians(80) + 1.5 * np.hypot(*BASE_FROM_EYE[:2]) / 0.8
+    assert evidence[0] == pytest.approx(1 + swept, abs=0.01)
     assert evidence[1] == pytest.approx(evidence[0], rel=0.1)
 
 

@@ -49,7 +49,7 @@ def keyframes(tmp_path):
     def keyframes(extra, source="", frames=FRAMES, occupancy=FLOOR, most=100):
         write_messages(tmp_path / "bag", sorted(recorded(frames) + extra, key=lambda item: item[1]))
         with closing(Bag(tmp_path / "bag")) as bag:
-            return read_keyframes(bag, occupancy, source, "map", most)
+            return read_keyframes(bag, occupancy, source, "map", most, lambda items, _: items)
 
     return keyframes
 
