@@ -27,6 +27,8 @@ from laser_ros.scr.landmarks import Landmarks
 
 FORMAT_VERSION = "1"
 SITE_FILE = "site.safetensors"
+LEAST_POSE_SIGMAS = np.array([0.002, 0.002, 0.0005, 0.002, 0.0005, 0.0005])
+"""What exact poses get: the images can show no less."""
 
 
 @dataclass(frozen=True)
@@ -75,17 +77,33 @@ class Site:
     origin: Array
     """The point of the map from which the head measures."""
     landmarks: Landmarks
-    wobble: Array
-    """The standard deviation of the camera's z, roll and pitch about what TF says."""
-    accuracy: Array
-    """The standard deviation of x, y and yaw that no number of matches can lower."""
+    pose_sigmas: Array
+    """[6]: by how much the images disagreed with the stances that teaching was given."""
     taught_on: MapIdentity
+
+    @property
+    def wobble(self) -> Array:
+        """The standard deviation of the camera's z, roll and pitch about what TF says."""
+        return 1.5 * self.pose_sigmas[3:]
+
+    @property
+    def accuracy(self) -> Array:
+        """The standard deviation of x, y and yaw that no number of matches can lower.
+
+        Poses that disagree with the images also share errors that the images cannot show. A wrong
+        heading displaces landmarks, some 3 m off. Adjustment removes the rest of large errors.
+        """
+        x, y, yaw = np.maximum(self.pose_sigmas - LEAST_POSE_SIGMAS, 0)[:3]
+        position = min(1.8 * np.hypot(np.hypot(x, y) / 2**0.5, 3 * yaw), max(0.03, x, y))
+        return np.hypot(
+            [position, position, min(2 * yaw, max(0.008, yaw / 2))], [0.0015, 0.0015, 0.0003]
+        )
 
 
 def save_site(site: Site, folder: Path) -> None:
     """Replace the folder's site in one step."""
     arrays = {f"landmarks/{f.name}": getattr(site.landmarks, f.name) for f in fields(Landmarks)}
-    arrays |= {f"site/{name}": getattr(site, name) for name in ("origin", "wobble", "accuracy")}
+    arrays |= {f"site/{name}": getattr(site, name) for name in ("origin", "pose_sigmas")}
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
     for name, module in (("model", site.model), ("head", site.head)):
         tensors |= {f"{name}/{key}": value for key, value in stored_weights(module).items()}

@@ -8,11 +8,11 @@ from scipy.linalg import solve
 
 from laser_ros.arrays import Array
 from laser_ros.scr.projection import linearize
+from laser_ros.scr.site import LEAST_POSE_SIGMAS
 from laser_ros.teaching.tracks import Sights, link
 from laser_ros.teaching.workspace import Progress
 
 _FIRST_SIGMAS = np.array([0.04, 0.04, 0.02, 0.01, 0.01, 0.01])
-_LEAST_SIGMAS = np.array([0.002, 0.002, 0.0005, 0.002, 0.0005, 0.0005])
 _TOLERANCES = 0.05, 0.015, 0.004, 0.0
 """Radians by which lines of sight may miss, beyond their noise, in each round."""
 _VAGUEST = 0.12
@@ -52,7 +52,7 @@ def reconstruct(sights: Sights, poses: Array, mountings: Array, progress: Progre
             )
         moved = np.abs(stances - given)[np.bincount(seen[0], minlength=len(given)) >= 10]
         if len(moved):
-            sigmas = np.maximum(1.48 * np.median(moved, axis=0), _LEAST_SIGMAS)
+            sigmas = np.maximum(1.48 * np.median(moved, axis=0), LEAST_POSE_SIGMAS)
     return Structure(stances, sigmas, points, covariances, keypoints, owners)
 
 

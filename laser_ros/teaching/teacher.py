@@ -27,7 +27,6 @@ from laser_ros.teaching.workspace import Progress, Workspace
 
 _HELD_BACK = 24
 _SAVED_TOGETHER = 50
-_LEAST_ACCURACY = np.array([0.004, 0.004, 0.001])
 
 
 class Teacher:
@@ -115,18 +114,9 @@ class Teacher:
         _load(self._model.image_branch, self._step("adapted", dict, work))
 
     def site(self, head: Head, occupancy: OccupancyMap) -> Site:
-        """With the accuracy that the teach poses allow."""
-        sigmas = self.structure.sigmas
-        accuracy = np.hypot(_LEAST_ACCURACY, 0.7 * sigmas[:3])
-        return Site(
-            self._model,
-            head,
-            self._origin,
-            self._landmarks,
-            1.5 * sigmas[3:],
-            accuracy,
-            MapIdentity.of(occupancy),
-        )
+        """The head, with all that the survey found."""
+        sigmas, taught_on = self.structure.sigmas, MapIdentity.of(occupancy)
+        return Site(self._model, head, self._origin, self._landmarks, sigmas, taught_on)
 
     def _head(self, anchors: int) -> Head:
         torch.manual_seed(0)
