@@ -63,7 +63,7 @@ class Head(nn.Module):
         return (tokens - self.mean) @ self.basis
 
     def forward(self, features: Tensor, hints: Tensor | None = None) -> Prediction:
-        """Of features [n, FEATURES]. In training, `hints` [n] are anchors that must be candidates."""
+        """Of features [n, FEATURES]. In training, the anchors `hints` [n] must be candidates."""
         query = functional.normalize(self.linear(features) + self.bend(features), dim=1)
         with torch.no_grad():
             recalled = (query @ functional.normalize(self.keys, dim=1).T).topk(_CANDIDATES).indices

@@ -111,7 +111,8 @@ class Teacher:
             )
             return adapt(self._model, lessons, tests, occupancy.labels is not None, self._progress)
 
-        _load(self._model.image_branch, self._step("adapted", dict, work))
+        weights: dict[str, Array] = self._step("adapted", dict, work)
+        _load(self._model.image_branch, weights)
 
     def site(self, head: Head, occupancy: OccupancyMap) -> Site:
         """The head, with all that the survey found."""
