@@ -37,9 +37,9 @@ def run(frames, restart_every=None):
 
 def test_each_image_gets_a_row():
     assert run(drive(2))[0] == [
-        "stamp,x,y,yaw,localized,var_x,cov_xy,var_y,var_yaw,probability",
-        "1700000000.000000000,1,-2,0.25,0,1,0.5,2,3,0.75",
-        "1700000000.500000000,2,-2,0.25,1,1,0.5,2,3,0.75",
+        "stamp,x,y,yaw,localized,var_x,cov_xy,var_y,var_yaw,probability,stage",
+        "1700000000.000000000,1,-2,0.25,0,1,0.5,2,3,0.75,laser",
+        "1700000000.500000000,2,-2,0.25,1,1,0.5,2,3,0.75,laser",
     ]
 
 
