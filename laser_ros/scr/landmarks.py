@@ -32,8 +32,8 @@ class Landmarks:
     def match(self, keypoints: Keypoints, stance: Array, mounting: Array, radius: float) -> Matches:
         """Pair each keypoint with the most alike of the landmarks within `radius` of its ray."""
         (rotation,), (centre,) = map_from_camera(stance[None], mounting[None])
-        apart = self.points - centre.astype(np.float32)
-        rays = project(apart @ rotation.astype(np.float32))
+        apart = self.points - centre
+        rays = project(apart @ rotation)
         reach = np.abs(keypoints.rays).max(axis=0, initial=0) + radius
         looks = np.flatnonzero((np.abs(rays) < reach).all(axis=1)[self.owners])
         now, then = apart[self.owners[looks]], self.sights[looks].astype(np.float32)

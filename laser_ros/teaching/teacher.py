@@ -61,7 +61,7 @@ class Teacher:
             self._sights.frames[self.structure.keypoints], minlength=len(keyframes)
         )
         self._origin = np.append(keyframes.poses[:, :2].mean(axis=0), 0)
-        self._components = self._step("components", dict, self._find_components)
+        self._components: dict[str, Array] = self._step("components", dict, self._find_components)
         self.buffer = self._fill_buffer()
 
     def new_head(self, budget: Budget) -> HeadTrainer:

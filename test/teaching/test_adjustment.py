@@ -1,16 +1,26 @@
 import numpy as np
+import pytest
+import torch
 
 from laser_ros import planar
+from laser_ros.errors import LaserRosError
 from laser_ros.scr.projection import map_from_camera, project
+from laser_ros.sensors.frame import Frame
 from laser_ros.simulation.rigs import Rig
 from laser_ros.teaching.adjustment import reconstruct
-from laser_ros.teaching.survey import misplaced
+from laser_ros.teaching.keyframes import Keyframes
+from laser_ros.teaching.survey import find_sights, landmarks_of, misplaced
 from laser_ros.teaching.tracks import Sights, partner_frames
+from support import CAMERA
 
 COUNT = 60
 ANGLES = np.linspace(0, 2 * np.pi, COUNT, endpoint=False)
 TRUTH = np.column_stack([2 * np.cos(ANGLES), 2 * np.sin(ANGLES), ANGLES + np.pi / 2])
 MOUNTINGS = np.tile(Rig(90, 0.5).base_from_camera, (COUNT, 1, 1))
+
+
+def quietly(items, _):
+    return items
 
 
 def circuit(rng):
@@ -31,7 +41,7 @@ def circuit(rng):
 
 
 def adjusted(sights, poses):
-    structure = reconstruct(sights, poses, MOUNTINGS, lambda items, _: items)
+    structure = reconstruct(sights, poses, MOUNTINGS, quietly)
     return structure, np.hypot(*planar.difference(structure.stances[:, :3], TRUTH)[:, :2].T)
 
 
@@ -49,3 +59,14 @@ def test_noisy_poses_are_mended_and_a_lost_one_is_rejected():
     assert np.flatnonzero(misplaced(sights, structure)).tolist() == [20]
     assert np.median(errors) < 0.012
     assert 0.02 < structure.sigmas[0] < 0.045
+
+
+@pytest.mark.parametrize("grey_levels", [1, 256], ids=["a covered lens", "only turning"])
+def test_a_recording_without_landmarks_is_named(grey_levels):
+    image = np.random.default_rng(0).integers(0, grey_levels, (48, 64, 3), np.uint8)
+    frame = Frame(0, image, CAMERA, MOUNTINGS[0])
+    keyframes = Keyframes.of((frame, np.array([0, 0, 0.1 * turn])) for turn in range(24))
+    sights = find_sights(keyframes, np.arange(24), torch.device("cpu"), quietly)
+    structure = reconstruct(sights, keyframes.poses, keyframes.mountings, quietly)
+    with pytest.raises(LaserRosError, match="landmarks fit the poses"):
+        landmarks_of(sights, structure, keyframes.mountings)
