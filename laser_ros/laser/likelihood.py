@@ -21,14 +21,18 @@ class RayLikelihood:
         self._codebooks, self._semantic = codebooks, semantic
         self._features = codebooks.features()[: codebooks.possible(semantic).stop].detach()
 
-    def tables(self, rings: Tensor) -> Tensor:
+    def ratios(self, rings: Tensor) -> Tensor:
         """Log likelihood ratios [..., codes] of features [..., DIMENSIONS].
 
         Each is the cosine between the feature and the code's, times the feature's length, which is
         its confidence, less a term that is the same for all codes. Zero means "cannot tell".
         """
         similarity = rings @ self._features.T
-        ratio = similarity - self._codebooks.log_normalizer(similarity, self._semantic)
+        return similarity - self._codebooks.log_normalizer(similarity, self._semantic)
+
+    def tables(self, rings: Tensor) -> Tensor:
+        """The `ratios`, with each ray's cost capped."""
+        ratio = self.ratios(rings)
         return torch.logaddexp(
             ratio + math.log(1 - _OUTLIERS), ratio.new_tensor(math.log(_OUTLIERS))
         )

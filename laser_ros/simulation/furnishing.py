@@ -7,7 +7,7 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.simulation.arrangements import USES
 from laser_ros.simulation.decorator import Decorator
-from laser_ros.simulation.layout import Layout, Room, Wall
+from laser_ros.simulation.layout import Layout, Room
 from laser_ros.simulation.meshes import POSITION, Mesh, box, cylinder
 from laser_ros.simulation.scene import Layer, Scene
 from laser_ros.simulation.shell import HALF_WALL_M
@@ -55,10 +55,10 @@ class Furnisher:
         for wall in self._layout.walls:
             if index in (wall.left, wall.right):
                 holes = [x for o in wall.openings if o.bottom < 0.4 for x in (o.start, o.end)]
-                edges = [0.0, *holes, float(np.linalg.norm(wall.end - wall.start))]
+                edges = [0.0, *holes, wall.length]
                 for start, end in zip(edges[::2], edges[1::2], strict=True):
                     middle = np.array([(start + end) / 2, 0, np.pi * (index == wall.left)])
-                    stretches += [(planar.compose(_pose(wall), middle), end - start)]
+                    stretches += [(planar.compose(wall.pose, middle), end - start)]
         return [(pose, length) for pose, length in stretches if length > 0.4]
 
     def _clear_floor(self, room: Room, index: int) -> None:
@@ -68,7 +68,7 @@ class Furnisher:
             for hole in wall.openings if index in (wall.left, wall.right) else ():
                 if hole.kind in ("door", "gap"):
                     zone = np.array([[hole.start - 0.1, -1.1], [hole.end + 0.1, 1.1]])
-                    self._vacant[self._cells(zone, _pose(wall))] = 0
+                    self._vacant[self._cells(zone, wall.pose)] = 0
 
     def _cells(self, bounds: Array, pose: Array) -> tuple[Array, Array]:
         """The cells under a rectangle [low, high] that is carried by a pose."""
@@ -176,11 +176,6 @@ class Furnisher:
             self._scene.add(
                 Layer.ARRIVED, box(width, depth, 0.004 * (i + 1), paint).placed(x, y, 0, yaw)
             )
-
-
-def _pose(wall: Wall) -> Array:
-    x, y = wall.end - wall.start
-    return np.array([*wall.start, np.arctan2(y, x)])
 
 
 def _bounds(pieces: list[Mesh]) -> Array:

@@ -99,6 +99,17 @@ class Wall:
     right: int
     openings: list[Opening]
 
+    @property
+    def length(self) -> float:
+        """In metres."""
+        return float(np.linalg.norm(self.end - self.start))
+
+    @property
+    def pose(self) -> Array:
+        """At its start, headed along it."""
+        x, y = self.end - self.start
+        return np.array([*self.start, np.arctan2(y, x)])
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:

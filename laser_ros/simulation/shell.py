@@ -32,19 +32,19 @@ def build_shell(d: Decorator, layout: Layout, scene: Scene) -> None:
         _fit_ceiling(d, room, layout.ceiling, scene)
     for wall in layout.walls:
         sides = [d.finish("wall") if d.chance(0.12) else paints[i] for i in (wall.left, wall.right)]
-        along = wall.end - wall.start
+        along = (wall.end - wall.start) / wall.length
         parts = _masonry(wall, layout.ceiling, sides, trim, skirting)
         for opening in wall.openings:
-            ends = wall.start + np.outer((opening.start, opening.end), along / np.hypot(*along))
+            ends = wall.start + np.outer((opening.start, opening.end), along)
             if opening.kind == "door":
                 parts += _door(d, opening, trim, shut=OUTSIDE in (wall.left, wall.right))
                 scene.labels.append((Label.DOOR, ends))
             elif opening.kind != "gap":
                 parts += _window(d, opening, trim)
                 scene.labels.append((Label.WINDOW, ends))
-        x, y = wall.start
+        x, y, yaw = wall.pose
         for mesh, layer in parts:
-            scene.add(layer, mesh.placed(x, y, 0, np.arctan2(along[1], along[0])))
+            scene.add(layer, mesh.placed(x, y, 0, yaw))
 
 
 def _span(x0: float, x1: float, z0: float, z1: float, y: float, depth: float, paint: Array) -> Mesh:
@@ -60,9 +60,7 @@ def _masonry(
         spans += [(x, hole.start, 0.0, ceiling), (hole.start, hole.end, 0, hole.bottom)]
         spans.append((hole.start, hole.end, hole.top, ceiling))
         x = hole.end
-    spans.append(
-        (x, float(np.linalg.norm(wall.end - wall.start)) + HALF_WALL_M - 0.002, 0, ceiling)
-    )
+    spans.append((x, wall.length + HALF_WALL_M - 0.002, 0, ceiling))
     pieces = []
     for x0, x1, z0, z1 in (span for span in spans if span[3] > span[2]):
         for side, paint in zip((0.5, -0.5), sides, strict=True):

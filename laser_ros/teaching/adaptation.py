@@ -9,6 +9,7 @@ from torch import Tensor
 
 from laser_ros import planar
 from laser_ros.arrays import Array
+from laser_ros.laser.likelihood import RayLikelihood
 from laser_ros.laser.model import Model
 from laser_ros.maps.rays import RayCaster
 from laser_ros.teaching.buffer import Glance
@@ -49,11 +50,7 @@ def ray_score(model: Model, lessons: Lessons, which: Array, semantic: bool) -> T
         torch.from_numpy(part[which]).to(model.device) for part in vars(lessons).values()
     )
     rings, _ = model.image_branch(tokens.float(), views)
-    similarity = rings @ model.codebooks.features()[: model.codebooks.possible(semantic).stop].T
-    return (
-        similarity.gather(3, codes[..., None])
-        - model.codebooks.log_normalizer(similarity, semantic)
-    ).mean()
+    return RayLikelihood(model.codebooks, semantic).ratios(rings).gather(3, codes[..., None]).mean()
 
 
 def adapt(
