@@ -17,7 +17,7 @@ setup(
     package_data={
         "laser_ros.evaluation": ["*.html", "*.css", "*.js"],
         "laser_ros.laser": ["default.safetensors"],
-        "laser_ros.simulation": ["*.glsl"],
+        "laser_ros.research.simulation": ["*.glsl"],
     },
     # No upper bounds: pip must be content with a Jetson's own torch and with ROS's NumPy.
     install_requires=[
@@ -43,7 +43,15 @@ setup(
         "simulation": ["fast-simplification", "moderngl>=5.8", "trimesh>=4"],
         "benchmark": ["poselib>=2"],
         # launch_testing's plug-in does not load in pytest 9.
-        "dev": ["evo", "hypothesis", "mypy", "pytest>=7,<9", "ruff", "types-PyYAML"],
+        "dev": [
+            "evo",
+            "hypothesis",
+            "import-linter>=2.18",
+            "mypy",
+            "pytest>=7,<9",
+            "ruff",
+            "types-PyYAML",
+        ],
     },
     entry_points={"console_scripts": ["laser-ros = laser_ros.cli:main"]},
 )

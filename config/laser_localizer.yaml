@@ -19,6 +19,10 @@
     device: ""
     # The most views, of a panorama or of several cameras, that one update uses. 0 is all.
     most_views: 0
+    # The standard deviation of odometry's position after driving 1 m, in metres, and of its
+    # heading after turning 1 rad, in radians. The defaults suit mediocre wheel odometry.
+    odom_linear_noise: 0.05
+    odom_angular_noise: 0.04
 
     # Raw or compressed images. If empty, the only camera in the node's namespace.
     # For several cameras give a list. camera_info_topic, camera_frame, camera_axes and

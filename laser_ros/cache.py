@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from laser_ros.arrays import Array
+from laser_ros.files import replacing
 
 MOST_BYTES = 4 << 30
 
@@ -73,15 +73,8 @@ def _store(path: Path, array: Array) -> None:
     if array.nbytes > min(MOST_BYTES, shutil.disk_usage(path.parent).free // 2):
         raise OSError("There is no room.")
     _trim(path.parent, MOST_BYTES - array.nbytes)
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.save(file, array)
-            file.flush()
-            os.fsync(file)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.save(file, array)
 
 
 def _trim(folder: Path, room: int) -> None:

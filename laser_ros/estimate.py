@@ -9,6 +9,32 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 
 
+class Sensor(str, Enum):
+    """What a measurement is made with."""
+
+    CAMERA = "camera"
+
+
+class Reason(str, Enum):
+    """Why the best guess is no fix."""
+
+    AMBIGUOUS = "ambiguous"
+    IMPRECISE = "imprecise"
+    POOR_FIT = "poor_fit"
+
+    @property
+    def text(self) -> str:
+        """As a sentence."""
+        return _REASONS[self]
+
+
+_REASONS = {
+    Reason.AMBIGUOUS: "Other places fit nearly as well.",
+    Reason.IMPRECISE: "The position or the heading is too uncertain.",
+    Reason.POOR_FIT: "What the robot sees does not fit the map well enough.",
+}
+
+
 class Stage(str, Enum):
     """What gave a pose."""
 
@@ -61,8 +87,13 @@ class Estimate:
     stamp_ns: int
     hypotheses: tuple[Hypothesis, ...]
     """Never empty. The most probable is first."""
-    localized: bool
-    """Whether the evidence supports seeding a filter with the best hypothesis."""
+    reason: Reason | None
+    """Why the best hypothesis is no fix. None if it is one."""
+
+    @property
+    def localized(self) -> bool:
+        """Whether the evidence supports seeding a filter with the best hypothesis."""
+        return self.reason is None
 
     @property
     def best(self) -> Hypothesis:

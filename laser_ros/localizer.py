@@ -2,32 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.commitment import is_localized, leads, needed_odds
-from laser_ros.belief.fit import FITTED_FRAMES, Fit, fit
-from laser_ros.belief.fusion import Fusion
+from laser_ros.belief.filter import Filter, State
+from laser_ros.belief.fit import Fit
 from laser_ros.belief.lattice import Lattice
 from laser_ros.belief.modes import find_modes
-from laser_ros.belief.motion import follows
 from laser_ros.belief.posterior import to_posterior
 from laser_ros.belief.ranking import ranked
-from laser_ros.belief.sharpening import passes_gate, sharpen
+from laser_ros.belief.verifier import Verifier
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Estimate, Hypothesis, Posterior
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Sensor
+from laser_ros.laser.extensions.parts import fitter_for, floor_for, sensor_model_for
+from laser_ros.laser.measurement import CameraMeasurement
 from laser_ros.laser.model import Model
-from laser_ros.laser.scoring import Scorer
-from laser_ros.maps.floor import Floor
+from laser_ros.laser.view_batch import ViewBatch
+from laser_ros.maps.atlas import Atlas
 from laser_ros.maps.occupancy import OccupancyMap
-from laser_ros.observation import Observation, Observer, Views
-from laser_ros.scr.head import patch_rays
-from laser_ros.scr.refiner import refine, scene_matches
+from laser_ros.odometry import follows
+from laser_ros.scr.relocalizer import Relocalizer
 from laser_ros.scr.site import Site
 from laser_ros.sensors.frame import Frame
+from laser_ros.settings import DEFAULTS, Settings
 
 
 class Localizer:
@@ -37,100 +38,71 @@ class Localizer:
     """
 
     def __init__(
-        self, maps: OccupancyMap | Sequence[OccupancyMap], model: Model | Site, most_views: int = 0
+        self,
+        maps: OccupancyMap | Sequence[OccupancyMap],
+        model: Model | Site,
+        settings: Settings = DEFAULTS,
     ) -> None:
-        """Render each floor's rays. A taught site brings its own model. All runs on its device.
-
-        `most_views`, unless 0, caps the views that go through the network in one update.
-        """
+        """Render each floor's rays. A taught site brings its own model. All runs on its device."""
         maps = [maps] if isinstance(maps, OccupancyMap) else list(maps)
         if not maps:
             raise LaserRosError("There is no map: give one for each floor.")
-        self._site = model if isinstance(model, Site) else None
+        self._settings, self._site = settings, None
         if isinstance(model, Site):
-            self._site_floor, model = model.taught_on.find(maps), model.model
-        self._floors = [Floor(each, model.codebooks.labelled) for each in maps]
-        self._refiner = model.refiner
-        model.runtime()
-        self._observer = Observer(model, (floor.semantic for floor in self._floors), most_views)
-        self._scorer = Scorer([floor.rings for floor in self._floors], model.device)
-        self._lattice = Lattice([floor.grid for floor in self._floors], model.device)
+            self._site, model = Relocalizer(model, maps, settings.site), model.model
+        atlas = Atlas([floor_for(model, each) for each in maps], model.device)
+        lattice = Lattice([floor.grid for floor in atlas.floors], atlas.device)
+        self._camera = sensor_model_for(model, atlas, settings)
+        self._filter = Filter(lattice, settings)
+        self._fitter = fitter_for(model, atlas, settings)
+        self._verifier = Verifier(lattice.area_m2, settings.verifier)
         self._base_from_eye = np.zeros(3)
         self.reset()
 
     def reset(self) -> None:
         """Forget all evidence."""
-        self._fusion = Fusion(self._lattice)
+        self._state = self._filter.initial
         self._frame: Frame | None = None
-        self._answered: tuple[Views, Estimate] | None = None
+        self._answered: tuple[ViewBatch, Estimate] | None = None
 
     @torch.inference_mode()
     def update(self, frame: Frame, *others: Frame) -> Estimate:
         """Take in a frame and those of any other cameras. Estimates the base at `frame`'s stamp."""
-        views = Views([frame, *others], keep_first_whole=self._site is not None)
+        batch = ViewBatch([frame, *others], frame, keep_first_whole=bool(self._site))
         if not (self._frame and follows(frame, self._frame)):
             self.reset()
-            self._base_from_eye = views.base_from_views[0]
-        self._frame = frame
-        if self._answered and views.repeat(self._answered[0]):
+            self._base_from_eye = batch.base_from_views[0]
+        self._frame, eye = frame, self._base_from_eye
+        if self._answered and batch.repeats(self._answered[0], self._settings.camera):
             return replace(self._answered[1], stamp_ns=frame.stamp_ns)
 
-        observation = self._observer.observe(views, self._base_from_eye, self._site is not None)
-        self._fusion.add(
-            observation.sighting, lambda turn: self._scorer.against(observation.ring(turn))
-        )
-        modes = find_modes(self._fusion.belief)
-        fitted, modes = ranked(modes, lambda mode: self._fit(self._refined(mode, observation)))
+        measurement, tokens = self._camera.measure(batch, eye, needs_first=bool(self._site))
+        state = self._filter.predict(self._state, [measurement])
+        state = self._filter.update(state, [measurement])
+        belief = state.belief
+        fit, modes = ranked(find_modes(belief), lambda m: self._fit(m, state), self._settings.fit)
         if self._site:
-            modes = self._consult(self._site, views, observation, modes)
+            belief, modes = self._site.refine(belief, modes, batch, tokens, eye)
+        verdict = self._verifier.verify(modes[0], fit, state)
 
-        hypotheses = tuple(mode.carried(planar.invert(self._base_from_eye)) for mode in modes)
-        needed = needed_odds(self._lattice.area_m2, self._fusion.evidence, self._fusion.held)
-        localized = is_localized(modes[0], fitted, needed)
-        self._fusion.held = localized or (self._fusion.held and leads(modes[0]))
-        self._answered = views, Estimate(frame.stamp_ns, hypotheses, localized)
+        self._state = replace(state, belief=belief, tracking=verdict.tracking)
+        modes[0] = replace(modes[0], probability=verdict.probability)
+        hypotheses = tuple(mode.carried(planar.invert(eye)) for mode in modes)
+        self._answered = batch, Estimate(frame.stamp_ns, hypotheses, verdict.reason)
         return self._answered[1]
 
     def posterior(self, floor: int | None = None) -> Posterior:
         """The belief after the last frame, on one floor: by default that of the best guess."""
         if floor is None:
             floor = self._answered[1].best.floor if self._answered else 0
-        return to_posterior(self._fusion.belief, floor, planar.invert(self._base_from_eye))
+        return to_posterior(self._state.belief, floor, planar.invert(self._base_from_eye))
 
     def rays(self) -> Array:
         """[rays, 2]: where the network thinks that the last frame's rays end, from the base."""
-        sightings, _ = self._fusion.recent(1)
-        ends = self._observer.ray_ends(sightings[0]) if sightings else np.zeros((0, 3))
+        if not (track := self._state.tracks.get(Sensor.CAMERA)):
+            return np.zeros((0, 2))
+        ends = self._camera.ray_ends(cast(CameraMeasurement, track.measurements[-1]))
         return planar.compose(self._base_from_eye, ends)[:, :2]
 
-    def _refined(self, mode: Hypothesis, observation: Observation) -> Hypothesis:
-        """After the learned refinement, if the model has one."""
-        if self._refiner is None:
-            return mode
-        floor, sighting = self._floors[mode.floor], observation.sighting
-        return replace(mode, pose=self._observer.refine(self._refiner, floor, sighting, mode.pose))
-
-    def _fit(self, mode: Hypothesis) -> Fit:
-        return fit(self._floors[mode.floor], mode, *self._fusion.recent(FITTED_FRAMES))
-
-    def _consult(
-        self, site: Site, views: Views, observation: Observation, modes: list[Hypothesis]
-    ) -> list[Hypothesis]:
-        """Sharpen the belief with what the site finds in the first view, and give its modes."""
-        frame, base_from_eye = views.frames[0], self._base_from_eye
-        belief, floor = self._fusion.belief, self._site_floor
-        rays = patch_rays(views.geometries[0], views.base_from_views[0], frame.base_from_camera)
-        findings = refine(
-            site,
-            frame,
-            scene_matches(site, observation.tokens, rays),
-            [
-                planar.compose(m.pose, planar.invert(base_from_eye))
-                for m in modes
-                if m.floor == floor
-            ],
-            lambda pose: passes_gate(belief, floor, planar.compose(pose, base_from_eye)),
-        )
-        if findings:
-            self._fusion.belief, modes = sharpen(belief, floor, findings, base_from_eye)
-        return modes
+    def _fit(self, mode: Hypothesis, state: State) -> Fit:
+        return self._fitter.fit(mode, state)

@@ -29,6 +29,11 @@ def invert(a_from_b: Array) -> Array:
     return np.stack([-cos * x - sin * y, sin * x - cos * y, wrap(-yaw)], axis=-1)
 
 
+def between(a_from_b: Array, a_from_c: Array) -> Array:
+    """b_from_c."""
+    return compose(invert(a_from_b), a_from_c)
+
+
 def difference(pose: Array, reference: Array) -> Array:
     """`pose - reference` along the axes of their common frame, with the yaw wrapped."""
     delta = pose - reference

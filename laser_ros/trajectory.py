@@ -1,17 +1,14 @@
 """Localizing a whole recording into a CSV file."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, TextIO
+from typing import IO, TYPE_CHECKING
 
-from laser_ros.errors import LaserRosError, one_line
+from laser_ros.errors import LaserRosError
 from laser_ros.estimate import Estimate
 from laser_ros.sensors.assembly import Skipped
-from laser_ros.sensors.moments import Moment
+from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.sensors.tum import stamp_text
 
 if TYPE_CHECKING:
@@ -55,21 +52,21 @@ class Run:
     def __init__(self, localizer: "Localizer") -> None:
         self.localizer, self.summary = localizer, Summary()
 
-    def answer(self, moment: Moment) -> Estimate | None:
+    def answer(self, frame_set: FrameSet) -> Estimate | None:
         """None if the moment's images cannot be used."""
         summary = self.summary
         summary.updates += 1
-        summary.skipped += moment.skipped
-        if not moment.frames:
+        summary.skipped += frame_set.skipped
+        if not frame_set.frames:
             return None
         try:
-            estimate = self.localizer.update(*moment.frames)
+            estimate = self.localizer.update(*frame_set.frames)
         except LaserRosError as error:
-            summary.skipped += [Skipped(frame.stamp_ns, str(error)) for frame in moment.frames]
+            summary.skipped += [Skipped(frame.stamp_ns, str(error)) for frame in frame_set.frames]
             return None
         summary.answered += 1
         summary.localized += estimate.localized
-        summary.without_odometry += moment.frames[0].odom_from_base is None
+        summary.without_odometry += frame_set.frames[0].odom_from_base is None
         return estimate
 
     def finish(self) -> Summary:
@@ -80,8 +77,8 @@ class Run:
 
 
 def write_trajectory(
-    file: TextIO,
-    moments: Iterable[Moment],
+    file: IO[str],
+    frame_sets: Iterable[FrameSet],
     localizer: "Localizer",
     map_names: Sequence[str],
     restart_every: int | None = None,
@@ -90,33 +87,14 @@ def write_trajectory(
     writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
     writer.writeheader()
     run = Run(localizer)
-    for index, moment in enumerate(moments):
+    for index, frame_set in enumerate(frame_sets):
         if restart_every and index % restart_every == 0:
             localizer.reset()
-        row = {"stamp": stamp_text(moment.stamp_ns), "localized": "0"}
-        if estimate := run.answer(moment):
+        row = {"stamp": stamp_text(frame_set.stamp_ns), "localized": "0"}
+        if estimate := run.answer(frame_set):
             row |= _fields(estimate, map_names)
         writer.writerow(row)
     return run.finish()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only if the block ends without an error."""
-    if path.exists() and not path.is_file():
-        raise LaserRosError(f"{path} is not a regular file. Give --out another name.")
-    target = path.resolve()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=target.parent, prefix=".laser-ros-") as folder:
-            draft = Path(folder, target.name)
-            with draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-                yield file
-            draft.replace(target)
-    except OSError as error:
-        raise LaserRosError(
-            f"Cannot write {path} ({one_line(error)}). Give --out another place."
-        ) from None
 
 
 def _fields(estimate: Estimate, map_names: Sequence[str]) -> dict[str, str]:

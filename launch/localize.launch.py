@@ -26,6 +26,8 @@ TEXTS = {
 }
 VALUES = {
     "most_views": "The most views, of a panorama or of several cameras, that one update uses.",
+    "odom_linear_noise": "Odometry's error after 1 m, in metres.",
+    "odom_angular_noise": "Its error after turning 1 rad, in radians.",
     "seed": "false to seed no filter. With bag:= it is false unless given.",
     "reseed": "true to seed the filter again when it has lost the robot.",
     "publish_tf": "true to publish map -> odom, on a robot with no other localizer.",

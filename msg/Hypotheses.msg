@@ -6,5 +6,8 @@ std_msgs/Header header
 # Whether the evidence supports acting on the first hypothesis.
 bool localized
 
+# If not, why: ambiguous, imprecise or poor_fit. Empty while localized.
+string reason
+
 # Never empty. The most probable is first.
 Hypothesis[] hypotheses

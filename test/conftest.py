@@ -10,8 +10,8 @@ share_cores()
 import torch  # noqa: E402
 
 from laser_ros.laser.storage import load_model  # noqa: E402
-from laser_ros.simulation.revisit import simulate_revisit  # noqa: E402
-from laser_ros.simulation.studio import Studio  # noqa: E402
+from laser_ros.research.simulation.revisit import simulate_revisit  # noqa: E402
+from laser_ros.research.simulation.studio import Studio  # noqa: E402
 from laser_ros.teaching.budget import Budget  # noqa: E402
 from laser_ros.teaching.keyframes import Keyframes  # noqa: E402
 from laser_ros.teaching.run import teach  # noqa: E402

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from laser_ros import planar
-from laser_ros.estimate import Estimate, Hypothesis, Posterior
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Reason
 
 GRID_FROM_ODOM = np.array([1.0, 0.5, np.pi / 2])
 INFERENCE_S = 0.2
@@ -55,7 +55,7 @@ class StandIn:
         self._pose = planar.compose(map_from_odom, planar.from_matrix(odometry))
         self._pose[0] += 2 * (order == Do.FIND_ELSEWHERE)
         best = Hypothesis(self._pose, np.zeros((3, 3)), 1 / self._frames, floor=self._floor)
-        return Estimate(frame.stamp_ns, (best,), order != Do.SEARCH)
+        return Estimate(frame.stamp_ns, (best,), Reason.AMBIGUOUS if order == Do.SEARCH else None)
 
     def posterior(self):
         print("built a posterior", flush=True)

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 import pytest
 
-from laser_ros.demo import run_demo
 from laser_ros.evaluation.outcomes import compare
-from laser_ros.evaluation.validation import run_episode, summarize, validation_drive
 from laser_ros.laser.storage import load_model
 from laser_ros.localizer import Localizer
 from laser_ros.maps.loading import load_map
+from laser_ros.research.demo import run_demo
+from laser_ros.research.validation import run_episode, summarize, validation_drive
 from laser_ros.sensors.bags import read_frames
 from laser_ros.sensors.tum import read_tum
 from support import DATA, SECOND, needs_data

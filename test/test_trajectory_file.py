@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Estimate, Hypothesis
+from laser_ros.estimate import Estimate, Hypothesis, Reason
+from laser_ros.files import output_file
 from laser_ros.sensors.assembly import Skipped
-from laser_ros.sensors.moments import Moment
-from laser_ros.trajectory import replacing, write_trajectory
+from laser_ros.sensors.frame_sets import FrameSet
+from laser_ros.trajectory import write_trajectory
 from support import START, drive, rigid
 
 
@@ -27,13 +28,15 @@ class Counter:
         self.seen += 1
         covariance = np.array([[1, 0.5, 0], [0.5, 2, 0], [0, 0, 3]])
         best = Hypothesis(np.array([self.seen, -2, 0.25]), covariance, 0.75, floor=len(others))
-        return Estimate(frame.stamp_ns, (best,), localized=self.seen > 1)
+        return Estimate(frame.stamp_ns, (best,), None if self.seen > 1 else Reason.AMBIGUOUS)
 
 
 def run(frames, restart_every=None):
     file = io.StringIO()
-    moments = [item if isinstance(item, Moment) else Moment((item,)) for item in frames]
-    summary = write_trajectory(file, moments, Counter(), ["./a.yaml", "b, 2.yaml"], restart_every)
+    frame_sets = [item if isinstance(item, FrameSet) else FrameSet((item,)) for item in frames]
+    summary = write_trajectory(
+        file, frame_sets, Counter(), ["./a.yaml", "b, 2.yaml"], restart_every
+    )
     return file.getvalue().splitlines(), summary
 
 
@@ -47,7 +50,7 @@ def test_each_image_gets_a_row():
 
 def test_an_unusable_image_gets_an_empty_row_and_counts_towards_a_restart():
     frames = drive(7)
-    frames[1] = Moment((), (Skipped(START, "Corrupt."),))
+    frames[1] = FrameSet((), (Skipped(START, "Corrupt."),))
     frames[3] = replace(frames[3], base_from_camera=rigid())
     lines, summary = run(frames, restart_every=3)
     rows = [(row["x"], row["localized"]) for row in csv.DictReader(lines)]
@@ -64,7 +67,7 @@ def test_an_unusable_image_gets_an_empty_row_and_counts_towards_a_restart():
 
 
 def test_several_cameras_give_one_row_which_names_the_floor():
-    (row,) = csv.DictReader(run([Moment(tuple(drive(2)[::-1]))])[0])
+    (row,) = csv.DictReader(run([FrameSet(tuple(drive(2)[::-1]))])[0])
     assert (row["stamp"], row["map"]) == ("1700000000.500000000", "b, 2.yaml")
 
 
@@ -76,11 +79,11 @@ def test_a_recording_with_no_usable_image_is_an_error():
 def test_an_existing_file_is_replaced_only_by_a_finished_one(tmp_path):
     path = tmp_path / "poses.csv"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+    with pytest.raises(KeyboardInterrupt), output_file(path) as file:
         file.write("half")
         raise KeyboardInterrupt
     assert path.read_text() == "old"
-    with replacing(path) as file:
+    with output_file(path) as file:
         file.write("new")
     assert path.read_text() == "new"
     assert list(tmp_path.iterdir()) == [path]

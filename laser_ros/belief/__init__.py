@@ -1,1 +1,1 @@
-"""Fusion with odometry, modes, covariance and the decision to commit."""
+"""The filter, its modes and the verifier. They know measurements, and no sensor or network."""

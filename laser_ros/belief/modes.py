@@ -6,7 +6,7 @@ from torch import Tensor
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.grid_filter import Belief
+from laser_ros.belief.grid import Belief
 from laser_ros.estimate import Hypothesis
 from laser_ros.maps.ray_table import CELL_M, HEADING_STEP, HEADINGS
 

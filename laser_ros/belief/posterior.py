@@ -7,7 +7,7 @@ import torch
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.grid_filter import Belief
+from laser_ros.belief.grid import Belief
 from laser_ros.estimate import Posterior
 from laser_ros.maps.ray_table import CELL_M, HEADING_STEP, HEADINGS
 

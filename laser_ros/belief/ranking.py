@@ -8,24 +8,20 @@ import numpy as np
 from laser_ros import planar
 from laser_ros.belief.fit import Fit
 from laser_ros.estimate import Hypothesis
+from laser_ros.settings import FitSettings
 
-_MOST_FITTED = 3
-_LEAST_SHARE = 2e-3
-"""A mode with less than this share of the best one's probability is not worth a fit."""
-_GAIN = 1.0
-"""The exact rays add this much to what the grid's rays have said, for each wholly new picture."""
 _SAME = np.array([1.0, np.radians(30)])
 
 
 def ranked(
-    modes: Sequence[Hypothesis], fit: Callable[[Hypothesis], Fit]
+    modes: Sequence[Hypothesis], fit: Callable[[Hypothesis], Fit], settings: FitSettings
 ) -> tuple[Fit, list[Hypothesis]]:
     """The best fit, and all the modes in their new order."""
-    leaders = [
-        m for m in modes[:_MOST_FITTED] if m.probability >= _LEAST_SHARE * modes[0].probability
-    ]
+    least = settings.least_share * modes[0].probability
+    leaders = [mode for mode in modes[: settings.modes] if mode.probability >= least]
     fits = list(map(fit, leaders))
-    merits = _GAIN * np.array([each.agreements @ each.worths for each in fits])
+    totals = [sum(s.achieved @ s.worths for s in each.scores.values()) for each in fits]
+    merits = settings.ranking_gain * np.array(totals)
     before = np.array([mode.probability for mode in leaders])
     masses = before * np.exp(merits - merits.max())
     masses *= before.sum() / masses.sum()

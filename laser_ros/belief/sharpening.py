@@ -1,4 +1,4 @@
-"""Where a taught site's solutions and LASER's belief meet."""
+"""Where a taught site's solutions and the belief meet."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,19 +8,17 @@ import torch
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.grid_filter import Belief
+from laser_ros.belief.grid import Belief
 from laser_ros.belief.modes import ONE_BIN, Neighbourhood, find_modes
 from laser_ros.estimate import Finding, Hypothesis
 
-_GATE = 1e-6
-"""The least that the belief must hold around a solution."""
 _DOUBT = 1e-3
 """What the belief keeps as it was, whatever the odds."""
 
 
-def passes_gate(belief: Belief, floor: int, pose: Array) -> bool:
-    """Whether LASER allows the eye to be here."""
-    return bool(Neighbourhood(belief, floor, pose).mass(belief.probability).sum() > _GATE)
+def mass_around(belief: Belief, floor: int, pose: Array) -> float:
+    """The probability that the eye is here."""
+    return float(Neighbourhood(belief, floor, pose).mass(belief.probability).sum())
 
 
 def sharpen(

@@ -1,22 +1,49 @@
 """The `laser-ros` command. Heavy imports wait inside the commands, so that --help is instant."""
 
 import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from laser_ros.cli import evaluating, measuring, plans, recordings, simulated
+from laser_ros.cli import evaluating, plans, recordings
+from laser_ros.cli.options import with_groups
 from laser_ros.errors import LaserRosError
 from laser_ros.threads import share_cores
 
-app = typer.Typer(
-    help="Find a robot on its floor map from a camera.",
-    add_completion=False,
+
+def _typer(commands: Iterable[Callable[..., None]], **options: Any) -> typer.Typer:
+    made = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **options)
+    for command in commands:
+        made.command()(with_groups(command))
+    return made
+
+
+@cache
+def _research() -> Any:
+    from laser_ros.research.commands import benchmark, simulated
+
+    return typer.main.get_group(_typer([*simulated.COMMANDS, *benchmark.COMMANDS]))
+
+
+class _Commands(TyperGroup):
+    """Imports the research commands only to list them or to run one, so a robot never does."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*super().list_commands(ctx), *_research().list_commands(ctx)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return super().get_command(ctx, cmd_name) or _research().get_command(ctx, cmd_name)
+
+
+app = _typer(
+    [*recordings.COMMANDS, *evaluating.COMMANDS, *plans.COMMANDS],
+    cls=_Commands,
+    help="Find a robot on its floor map.",
     no_args_is_help=True,
-    pretty_exceptions_enable=False,
 )
-for _group in (recordings, evaluating, plans, simulated, measuring):
-    for _command in _group.COMMANDS:
-        app.command()(_command)
 
 
 def main() -> None:

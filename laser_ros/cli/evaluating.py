@@ -11,7 +11,6 @@ import typer
 from laser_ros.cli import options
 from laser_ros.cli.progress import with_bar
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.rig import Rig, rigs_of
 
 _FILES = "metrics.json", "trajectory.tum", "fixes.tum", "report.html"
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -32,29 +31,23 @@ def evaluate(
     rate: Annotated[
         float, typer.Option(min=0, help="About how many updates in a second. 0 takes all.")
     ] = 2,
-    most_views: options.MostViews = 0,
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
     device: options.DeviceOption = None,
-    image_topic: options.ImageTopic = None,
-    camera_info_topic: options.CameraInfoTopic = None,
-    odom_topic: options.OdomTopic = "",
-    base_frame: options.BaseFrame = Rig.base_frame,
-    odom_frame: options.OdomFrame = Rig.odom_frame,
-    camera_frame: options.CameraFrame = None,
-    camera_axes: options.Axes = None,
-    image_geometry: options.Geometry = None,
+    *,
+    rigs: options.Rigs,
+    settings: options.SettingsOptions,
 ) -> None:
     """Measure how well a bag localizes from many starts, and write a report."""
-    rigs, map_yaml = rigs_of(locals()), options.only_map(maps)
+    map_yaml = options.only_map(maps)
     from laser_ros.evaluation.bag_check import check_bag
     from laser_ros.evaluation.findings import Level
     from laser_ros.evaluation.map_check import check_map
     from laser_ros.evaluation.truth import read_truth
+    from laser_ros.files import output_file
     from laser_ros.maps.loading import load_map
     from laser_ros.sensors.bags import Bag
     from laser_ros.sensors.tum import tum_line
-    from laser_ros.trajectory import replacing
 
     if Path(truth).expanduser().resolve() in [(out / name).resolve() for name in _FILES]:
         raise LaserRosError(f"{truth} would be overwritten. Give --out another folder.")
@@ -63,7 +56,7 @@ def evaluate(
         true_poses, origin = read_truth(recording, truth, map_frame)
         findings = [*check_map(map_yaml), *check_bag(recording)]
         figures, trajectory, fixes, page = (
-            stack.enter_context(replacing(out / name)) for name in _FILES
+            stack.enter_context(output_file(out / name)) for name in _FILES
         )
         from laser_ros.evaluation import wording
         from laser_ros.evaluation.gallery import Gallery
@@ -79,9 +72,9 @@ def evaluate(
             loaded = replace(loaded, model=remembering(loaded.model))
         else:
             loaded = remembering(loaded)
-        localizer, gallery = Localizer(occupancy, loaded, most_views), Gallery()
-        moments = with_bar(recording, rate)
-        result = replay(moments, localizer, restart_every, true_poses, gallery.watch)
+        localizer, gallery = Localizer(occupancy, loaded, settings), Gallery()
+        frame_sets = with_bar(recording, rate)
+        result = replay(frame_sets, localizer, restart_every, true_poses, gallery.watch)
 
         doubts = [
             f"{subject}: {text}"
@@ -110,17 +103,10 @@ def evaluate(
 def check(
     bag: options.BagArgument,
     maps: options.MapsOption,
-    image_topic: options.ImageTopic = None,
-    camera_info_topic: options.CameraInfoTopic = None,
-    odom_topic: options.OdomTopic = "",
-    base_frame: options.BaseFrame = Rig.base_frame,
-    odom_frame: options.OdomFrame = Rig.odom_frame,
-    camera_frame: options.CameraFrame = None,
-    camera_axes: options.Axes = None,
-    image_geometry: options.Geometry = None,
+    *,
+    rigs: options.Rigs,
 ) -> None:
     """Say in seconds what is missing or suspicious in a bag and a map."""
-    rigs = rigs_of(locals())
     from laser_ros.evaluation.bag_check import check_bag
     from laser_ros.evaluation.findings import Level
     from laser_ros.evaluation.map_check import check_map

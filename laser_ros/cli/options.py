@@ -1,20 +1,22 @@
 """Options that several commands take."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.rig import CameraAxes, ImageGeometry
+from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig, rigs_of
+from laser_ros.settings import DEFAULTS, NOISE_LIMITS, Settings
 
 BagArgument = Annotated[Path, typer.Argument(help="A bag folder, or an .mcap, .db3 or .bag file.")]
 MapsOption = Annotated[
     list[str],
     typer.Option("--map", metavar="PATH", help="The Nav2 map's YAML file."),
-]
-MostViews = Annotated[
-    int, typer.Option(min=0, metavar="N", help="Look at only the N most telling views. 0 is all.")
 ]
 MapFrame = Annotated[str, typer.Option(help="The frame of the poses in the bag.")]
 SiteOption = Annotated[Path | None, typer.Option(help="A folder from `laser-ros teach`.")]
@@ -33,25 +35,80 @@ DeviceOption = Annotated[
 ]
 
 
-def _robot(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Topics and frames")
+@dataclass(frozen=True)
+class _Group:
+    """Marks a command's parameter that stands for several options."""
+
+    build: Callable[..., Any]
+    """Takes the options by name, and gives the parameter's value."""
+    panel: str
+    options: dict[str, tuple[Any, Any, str]]
+    """The type, default and help of each."""
+
+    def parameters(self) -> list[inspect.Parameter]:
+        return [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=default,
+                annotation=Annotated[kind, typer.Option(help=text, rich_help_panel=self.panel)],
+            )
+            for name, (kind, default, text) in self.options.items()
+        ]
 
 
-ImageTopic = Annotated[
-    list[str] | None, _robot("Raw or compressed. Found if there is one camera. Repeat it for more.")
-]
-CameraInfoTopic = Annotated[list[str] | None, _robot("By default, the one beside the images.")]
-OdomTopic = Annotated[str, _robot("Used only where TF has no odometry.")]
-BaseFrame = Annotated[str, _robot("The frame to localize: on the floor.")]
-OdomFrame = Annotated[str, _robot("The odometry's fixed frame.")]
-CameraFrame = Annotated[list[str] | None, _robot("Stands in for the images' frame_id.")]
-Axes = Annotated[
-    list[CameraAxes] | None, _robot("Whether that frame has z (optical) or x (body) forward.")
-]
-Geometry = Annotated[
-    list[ImageGeometry] | None,
-    _robot("How the images are projected. auto goes by the CameraInfo and the topic's name."),
-]
+_TEXTS = list[str] | None
+_TOPICS = {
+    "image_topic": (
+        _TEXTS, None, "Raw or compressed. Found if there is one camera. Repeat it for more."
+    ),
+    "camera_info_topic": (_TEXTS, None, "By default, the one beside the images."),
+    "odom_topic": (str, "", "Used only where TF has no odometry."),
+    "base_frame": (str, Rig.base_frame, "The frame to localize: on the floor."),
+    "odom_frame": (str, Rig.odom_frame, "The odometry's fixed frame."),
+    "camera_frame": (_TEXTS, None, "Stands in for the images' frame_id."),
+    "camera_axes": (
+        list[CameraAxes] | None, None, "Whether that frame has z (optical) or x (body) forward."
+    ),
+    "image_geometry": (
+        list[ImageGeometry] | None, None,
+        "How the images are projected. auto goes by the CameraInfo and the topic's name.",
+    ),
+}  # fmt: skip
+_NOISE = "{} to {}.".format(*NOISE_LIMITS)
+_ESTIMATOR = {
+    "most_views": (int, 0, "Look at only this many of the most telling views. 0 is all."),
+    "odom_linear_noise": (
+        float, DEFAULTS.odom_linear_noise, f"Odometry's error after 1 m, in metres: {_NOISE}"
+    ),
+    "odom_angular_noise": (
+        float, DEFAULTS.odom_angular_noise, f"Its error after turning 1 rad, in radians: {_NOISE}"
+    ),
+}  # fmt: skip
+Rigs = Annotated[tuple[Rig, ...], _Group(rigs_of, "Topics and frames", _TOPICS)]
+SettingsOptions = Annotated[Settings, _Group(Settings, "Estimator", _ESTIMATOR)]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it, with each option of its groups in its signature."""
+    signature, groups, parameters = inspect.signature(command), {}, []
+    for name, parameter in signature.parameters.items():
+        group = getattr(parameter.annotation, "__metadata__", [None])[0]
+        if isinstance(group, _Group):
+            groups[name] = group
+            parameters += group.parameters()
+        else:
+            parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group.build(**{option: given.pop(option) for option in group.options})
+        command(**given)
+
+    vars(run)["__signature__"] = signature.replace(parameters=parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def only_map(maps: list[str]) -> Path:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from laser_ros.errors import LaserRosError, one_line
+from laser_ros.files import write_all
 
 
 def map(
@@ -34,9 +35,7 @@ def map(
             if any(file.exists() and file.samefile(path) for file in files):
                 raise LaserRosError(f"--out would overwrite the input {path}. Choose another name.")
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        for file, content in files.items():
-            file.write_bytes(content)
+        write_all(files)
     except OSError as error:
         raise LaserRosError(f"Cannot write {out} ({one_line(error)}). Change --out.") from None
     typer.echo(f"{summary(occupancy)}\nWrote {', '.join(str(file) for file in files)}")

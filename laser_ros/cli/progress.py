@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from laser_ros.sensors.bags import Bag
-    from laser_ros.sensors.moments import Moment
+    from laser_ros.sensors.frame_sets import FrameSet
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ def show_progress(items: Iterable[T], name: str, total: int | None = None) -> It
     return track(items, f"{name:28}", total, console=Console(stderr=True), refresh_per_second=2)
 
 
-def with_bar(bag: "Bag", rate_hz: float = 0) -> Iterator["Moment"]:
+def with_bar(bag: "Bag", rate_hz: float = 0) -> Iterator["FrameSet"]:
     """The bag's moments, with a bar on a terminal."""
     from rich.console import Console
     from rich.progress import Progress
@@ -27,6 +27,6 @@ def with_bar(bag: "Bag", rate_hz: float = 0) -> Iterator["Moment"]:
     console = Console(stderr=True)
     with Progress(console=console, refresh_per_second=2, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Localizing", total=bag.image_count)
-        for moment in bag.moments(rate_hz):
-            yield moment
+        for frame_set in bag.moments(rate_hz):
+            yield frame_set
             bar.update(task, completed=bag.images_read)

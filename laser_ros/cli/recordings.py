@@ -9,7 +9,6 @@ import typer
 from laser_ros.cli import options
 from laser_ros.cli.progress import show_progress, with_bar
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.rig import Rig, rigs_of
 from laser_ros.teaching.budget import BUDGETS, Preset
 
 
@@ -22,33 +21,27 @@ def localize(
         int | None,
         typer.Option(min=1, metavar="N", help="Forget all evidence before images 0, N, 2N..."),
     ] = None,
-    most_views: options.MostViews = 0,
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
     device: options.DeviceOption = None,
-    image_topic: options.ImageTopic = None,
-    camera_info_topic: options.CameraInfoTopic = None,
-    odom_topic: options.OdomTopic = "",
-    base_frame: options.BaseFrame = Rig.base_frame,
-    odom_frame: options.OdomFrame = Rig.odom_frame,
-    camera_frame: options.CameraFrame = None,
-    camera_axes: options.Axes = None,
-    image_geometry: options.Geometry = None,
+    *,
+    rigs: options.Rigs,
+    settings: options.SettingsOptions,
 ) -> None:
     """Localize every image of a bag on a map. Repeat --map for each floor."""
-    rigs = rigs_of(locals())
+    from laser_ros.files import output_file
     from laser_ros.maps.loading import load_map
     from laser_ros.sensors.bags import Bag
-    from laser_ros.trajectory import replacing, write_trajectory
+    from laser_ros.trajectory import write_trajectory
 
     if out.suffix in (".yaml", ".yml", ".pgm", ".png", ".mcap", ".db3", ".bag", ".safetensors"):
         raise LaserRosError(f"{out} is named like an input. Give --out the name of a CSV file.")
     floors = [load_map(Path(name)) for name in maps]
-    with closing(Bag(bag, *rigs)) as recording, replacing(out) as file:
+    with closing(Bag(bag, *rigs)) as recording, output_file(out) as file:
         from laser_ros.localizer import Localizer
         from laser_ros.scr.site import load_site_or_model
 
-        localizer = Localizer(floors, load_site_or_model(site, model, backbone, device), most_views)
+        localizer = Localizer(floors, load_site_or_model(site, model, backbone, device), settings)
         summary = write_trajectory(file, with_bar(recording), localizer, maps, restart_every)
 
     unit = "images" if len(rigs) == 1 else "updates"
@@ -70,17 +63,10 @@ def teach(
     backbone: options.BackboneOption = None,
     sam: options.SamOption = None,
     device: options.DeviceOption = None,
-    image_topic: options.ImageTopic = None,
-    camera_info_topic: options.CameraInfoTopic = None,
-    odom_topic: options.OdomTopic = "",
-    base_frame: options.BaseFrame = Rig.base_frame,
-    odom_frame: options.OdomFrame = Rig.odom_frame,
-    camera_frame: options.CameraFrame = None,
-    camera_axes: options.Axes = None,
-    image_geometry: options.Geometry = None,
+    *,
+    rigs: options.Rigs,
 ) -> None:
     """Learn a site from a bag that was recorded while SLAM or AMCL ran."""
-    rigs = rigs_of(locals())
     from laser_ros.laser.storage import load_model
     from laser_ros.maps.loading import load_map
     from laser_ros.sensors.bags import Bag

@@ -26,7 +26,7 @@ def check_bag(bag: Bag) -> Iterator[Finding]:
     sample = BagSample()
     sample.read(bag)
     topics = " and ".join(rig.image_topic for rig in bag.rigs)
-    read = f"The first {len(sample.captures) + len(sample.unplaced)} were checked"
+    read = f"The first {len(sample.raw_frames) + len(sample.unplaced)} were checked"
     yield Level.OK, "Bag", f"{bag.image_count} images on {topics}. {read}."
     yield from (warning("Bag", note) for note in bag.notes)
     for source, rig in enumerate(bag.rigs):
@@ -38,8 +38,8 @@ def check_bag(bag: Bag) -> Iterator[Finding]:
 
 
 def _check_camera(sample: BagSample, source: int, rig: Rig) -> Iterator[Finding]:
-    frames = [frame for moment in sample.decoded[source] for frame in moment.frames]
-    broken = [item for moment in sample.decoded[source] for item in moment.skipped]
+    frames = [frame for frame_set in sample.decoded[source] for frame in frame_set.frames]
+    broken = [item for frame_set in sample.decoded[source] for item in frame_set.skipped]
     unplaced = [item for item in sample.unplaced if item.source == source]
     for failed in filter(None, (unplaced, broken)):
         reason = Counter(item.reason for item in failed).most_common(1)[0][0]
@@ -121,10 +121,10 @@ def _check_tree(sample: BagSample, rig: Rig) -> Iterator[Finding]:
             "TF",
             f"If {rig.base_frame} is above the floor, set {option('base_frame')} to {floors[0]}.",
         )
-    if not sample.captures:
+    if not sample.raw_frames:
         return
-    missing = sum(capture.odom_from_base is None for capture in sample.captures)
-    if missing > 0.1 * len(sample.captures):
+    missing = sum(raw.odom_from_base is None for raw in sample.raw_frames)
+    if missing > 0.1 * len(sample.raw_frames):
         yield warning(
             "Odometry",
             f"There is none in the frame {rig.odom_frame!r} at {missing} of the images, so each "
@@ -132,7 +132,7 @@ def _check_tree(sample: BagSample, rig: Rig) -> Iterator[Finding]:
         )
     else:
         yield Level.OK, "Odometry", f"From {rig.odom_frame} to {rig.base_frame}."
-    if sample.captures[0].epoch != sample.captures[-1].epoch:
+    if sample.raw_frames[0].epoch != sample.raw_frames[-1].epoch:
         yield warning("Odometry", "It or the time jumps, and all evidence is then forgotten.")
 
 

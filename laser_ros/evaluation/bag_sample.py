@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from laser_ros.sensors.assembly import PATIENCE_NS, Capture, Role, Skipped
+from laser_ros.sensors.assembly import PATIENCE_NS, RawFrame, Role, Skipped
 from laser_ros.sensors.bags import Arrival, Bag, assemble
-from laser_ros.sensors.moments import Moment
+from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.sensors.transforms import frame_name, nanoseconds, rigid_pose
 
 SECONDS, _MOST_IMAGES = 20, 300
@@ -20,9 +20,9 @@ _DECODE_EVERY_NS = 2_000_000_000
 class BagSample:
     """The start of a bag. Of its images, only a few are kept."""
 
-    captures: list[Capture] = field(default_factory=list)
+    raw_frames: list[RawFrame] = field(default_factory=list)
     unplaced: list[Skipped] = field(default_factory=list)
-    decoded: dict[int, list[Moment]] = field(default_factory=lambda: defaultdict(list))
+    decoded: dict[int, list[FrameSet]] = field(default_factory=lambda: defaultdict(list))
     stamps: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
     """For each camera and moving link: the stamps, and when they were recorded."""
     parents: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -44,8 +44,8 @@ class BagSample:
                 continue
             decoded = self.decoded[item.source]
             if not decoded or abs(item.stamp_ns - decoded[-1].stamp_ns) >= _DECODE_EVERY_NS:
-                decoded.append(Moment.of((item,)))
-            self.captures.append(replace(item, message=None))
+                decoded.append(FrameSet.of((item,)))
+            self.raw_frames.append(replace(item, message=None))
 
     def _arrivals(self, bag: Bag) -> Iterator[Arrival]:
         """Transforms are read for a second longer than images, which wait for them."""

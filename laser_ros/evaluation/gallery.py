@@ -11,10 +11,10 @@ import numpy as np
 from laser_ros import planar
 from laser_ros.arrays import Array, block_max
 from laser_ros.estimate import Posterior
-from laser_ros.evaluation.restarts import Answer, Replay
+from laser_ros.evaluation.restarts import Replay, Result
 from laser_ros.localizer import Localizer
 from laser_ros.maps.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
-from laser_ros.sensors.moments import Moment
+from laser_ros.sensors.frame_sets import FrameSet
 
 MOST_SNAPSHOTS, MOST_WORST = 240, 6
 _IMAGE_PIXELS, _MAP_SIDE = 480 * 360, 1600
@@ -25,17 +25,19 @@ _MOST_JPEG_BYTES = 24_000
 class Snapshot:
     """An answer, with what the cameras saw and what the localizer believed."""
 
-    answer: Answer
+    answer: Result
     image: str
     belief: dict[str, Any]
     remark: str = ""
 
     @classmethod
     def of(
-        cls, answer: Answer, moment: Moment, localizer: Localizer, remark: str = ""
+        cls, answer: Result, frame_set: FrameSet, localizer: Localizer, remark: str = ""
     ) -> "Snapshot":
         """While the localizer still holds that answer's belief."""
-        return cls(answer, _camera_picture(moment), _belief_picture(localizer.posterior()), remark)
+        return cls(
+            answer, _camera_picture(frame_set), _belief_picture(localizer.posterior()), remark
+        )
 
 
 class Gallery:
@@ -52,13 +54,15 @@ class Gallery:
         ranked = sorted(self._worst.values(), key=lambda item: item[0], reverse=True)
         return [snapshot for _, snapshot in ranked]
 
-    def watch(self, replay: Replay, answer: Answer, moment: Moment, localizer: Localizer) -> None:
+    def watch(
+        self, replay: Replay, answer: Result, frame_set: FrameSet, localizer: Localizer
+    ) -> None:
         """A `Watcher`."""
         if answer.estimate is None:
             return
         if answer is replay.continuous[-1]:
             if self._answered % self._stride == 0:
-                self.timeline.append(Snapshot.of(answer, moment, localizer))
+                self.timeline.append(Snapshot.of(answer, frame_set, localizer))
             if len(self.timeline) > MOST_SNAPSHOTS:
                 self.timeline, self._stride = self.timeline[::2], 2 * self._stride
             self._answered += 1
@@ -69,7 +73,7 @@ class Gallery:
                 rival = min(self._worst, key=lambda key: self._worst[key][0])
             if rival not in self._worst or rank > self._worst[rival][0]:
                 self._worst.pop(rival, None)
-                self._worst[episode] = rank, Snapshot.of(answer, moment, localizer, fault[2])
+                self._worst[episode] = rank, Snapshot.of(answer, frame_set, localizer, fault[2])
 
 
 def map_picture(occupancy: OccupancyMap) -> dict[str, Any]:
@@ -85,7 +89,7 @@ def map_picture(occupancy: OccupancyMap) -> dict[str, Any]:
     return _placed(pixels, step * occupancy.resolution, corner)
 
 
-def _fault(replay: Replay, answer: Answer) -> tuple[int, float, str] | None:
+def _fault(replay: Replay, answer: Result) -> tuple[int, float, str] | None:
     """How grave it is, how large, and in words. Only a fix or an episode's end can be at fault."""
     outcome = answer.outcome
     if outcome and outcome.localized and not outcome.right:
@@ -108,9 +112,11 @@ def _fault(replay: Replay, answer: Answer) -> tuple[int, float, str] | None:
     return None
 
 
-def _camera_picture(moment: Moment) -> str:
+def _camera_picture(frame_set: FrameSet) -> str:
     """All cameras, one above the other, in an order that does not change."""
-    frames = sorted(moment.frames, key=lambda frame: frame.base_from_camera[:2, 2].round().tolist())
+    frames = sorted(
+        frame_set.frames, key=lambda frame: frame.base_from_camera[:2, 2].round().tolist()
+    )
     aspects = [frame.camera.height / frame.camera.width for frame in frames]
     width = min(round(math.sqrt(_IMAGE_PIXELS / sum(aspects))), frames[0].camera.width)
     parts = [

@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from laser_ros.evaluation.outcomes import Outcome, percent
-from laser_ros.evaluation.restarts import PATIENCE, Answer, Replay
+from laser_ros.evaluation.restarts import PATIENCE, Replay, Result
 
 Figures = dict[str, float | None]
 
@@ -35,17 +35,17 @@ def measure(replay: Replay) -> dict[str, Any]:
     }
 
 
-def outcomes(answers: Iterable[Answer]) -> list[Outcome]:
+def outcomes(answers: Iterable[Result]) -> list[Outcome]:
     """Of the answers for which there is truth."""
     return [outcome for answer in answers if (outcome := answer.outcome)]
 
 
-def episode_answers(replay: Replay) -> list[Answer]:
+def episode_answers(replay: Replay) -> list[Result]:
     """The rows that `localize --restart-every` would write."""
     return [answer for answers in replay.restarts for answer in answers[: replay.episode]]
 
 
-def first_fixes(replay: Replay) -> list[Answer | None]:
+def first_fixes(replay: Replay) -> list[Result | None]:
     """For each restart that had a whole episode."""
     return [
         next((answer for answer in answers if answer.localized), None)
@@ -90,7 +90,7 @@ def _first_fix(replay: Replay) -> Figures:
     }
 
 
-def _continuous(answers: Sequence[Answer]) -> Figures:
+def _continuous(answers: Sequence[Result]) -> Figures:
     fixes = outcomes(answer for answer in answers if answer.localized)
     centimetres = [100 * fix.metres for fix in fixes]
     return {
@@ -102,7 +102,7 @@ def _continuous(answers: Sequence[Answer]) -> Figures:
     }
 
 
-def _fixes(answers: Sequence[Answer]) -> Figures:
+def _fixes(answers: Sequence[Result]) -> Figures:
     fixes = outcomes(answer for answer in answers if answer.localized)
     has_truth = any(answer.step.truth is not None for answer in answers)
     return {

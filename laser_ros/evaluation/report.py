@@ -15,7 +15,7 @@ from laser_ros.evaluation import wording
 from laser_ros.evaluation.gallery import Gallery, Snapshot, map_picture
 from laser_ros.evaluation.metrics import episode_answers, first_fixes, outcomes
 from laser_ros.evaluation.outcomes import CHI2_95_XY
-from laser_ros.evaluation.restarts import Answer, Replay
+from laser_ros.evaluation.restarts import Replay, Result
 from laser_ros.maps.occupancy import OccupancyMap
 
 MOST_POINTS = 1500
@@ -64,10 +64,10 @@ def _each(pattern: str, rows: Sequence[Sequence[str]]) -> str:
     return "".join(pattern.format(*map(escape, row)) for row in rows)
 
 
-def _points(answers: Sequence[Answer]) -> list[dict[str, Any]]:
+def _points(answers: Sequence[Result]) -> list[dict[str, Any]]:
     """Where there are too many, the worst stands for its neighbours, so that no false fix hides."""
 
-    def gravity(answer: Answer) -> tuple[bool, bool, float]:
+    def gravity(answer: Result) -> tuple[bool, bool, float]:
         outcome = answer.outcome
         is_false = bool(outcome and outcome.localized and not outcome.right)
         return is_false, not answer.localized, outcome.metres if outcome else 0
@@ -78,7 +78,7 @@ def _points(answers: Sequence[Answer]) -> list[dict[str, Any]]:
     return [_point(max(answers[start : start + size], key=gravity)) for start in starts]
 
 
-def _point(answer: Answer) -> dict[str, Any]:
+def _point(answer: Result) -> dict[str, Any]:
     assert answer.estimate
     best, step, outcome = answer.estimate.best, answer.step, answer.outcome
     variances, axes = np.linalg.eigh(best.covariance[:2, :2])

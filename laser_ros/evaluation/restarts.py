@@ -11,7 +11,7 @@ from laser_ros.arrays import Array
 from laser_ros.estimate import Estimate
 from laser_ros.evaluation.outcomes import Outcome, compare
 from laser_ros.localizer import Localizer
-from laser_ros.sensors.moments import Moment
+from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.trajectory import Run, Summary
 
 PATIENCE = 4
@@ -34,7 +34,7 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class Result:
     """What one localizer made of a step."""
 
     step: Step
@@ -52,7 +52,7 @@ class Answer:
         """None where there is no truth."""
         return None if self.step.truth is None else compare(self.estimate, self.step.truth)
 
-    def against(self, earlier: "Answer") -> Outcome | None:
+    def against(self, earlier: "Result") -> Outcome | None:
         """This answer beside an earlier one that odometry has carried here, if it can."""
         then, now = earlier.step.odom_from_base, self.step.odom_from_base
         if then is None or now is None or earlier.step.epoch != self.step.epoch:
@@ -69,24 +69,24 @@ class Replay:
 
     episode: int
     """The updates from one restart to the next."""
-    continuous: list[Answer] = field(default_factory=list)
-    restarts: list[list[Answer]] = field(default_factory=list)
+    continuous: list[Result] = field(default_factory=list)
+    restarts: list[list[Result]] = field(default_factory=list)
     latencies_s: list[float] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
 
     @property
-    def ends(self) -> list[Answer]:
+    def ends(self) -> list[Result]:
         """The last answer of each whole episode. A recording that is too short is one episode."""
         length = min(self.episode, len(self.continuous))
         return [answers[length - 1] for answers in self.restarts if len(answers) >= length]
 
 
-Watcher = Callable[[Replay, Answer, Moment, Localizer], None]
+Watcher = Callable[[Replay, Result, FrameSet, Localizer], None]
 """Is shown each answer while the localizer that gave it still holds its belief."""
 
 
 def replay(
-    moments: Iterable[Moment],
+    frame_sets: Iterable[FrameSet],
     localizer: Localizer,
     episode: int,
     truth: Mapping[float, Array],
@@ -95,18 +95,18 @@ def replay(
     """`truth` is by stamp, in seconds. Build the localizer on `remembering(model)`."""
     throughout = Run(localizer)
     result, step = Replay(episode), None
-    running: list[tuple[Run, list[Answer]]] = []
-    for moment in moments:
-        step = _next_step(step, moment, truth)
+    running: list[tuple[Run, list[Result]]] = []
+    for frame_set in frame_sets:
+        step = _next_step(step, frame_set, truth)
         started_s = time.perf_counter()
-        estimate = throughout.answer(moment)
+        estimate = throughout.answer(frame_set)
         before = result.continuous[-1].estimate if result.continuous else None
         # A parked robot gets its last answer again at no cost, which says nothing about speed.
         if estimate and not (before and before.hypotheses is estimate.hypotheses):
             result.latencies_s.append(time.perf_counter() - started_s)
         first = result.continuous[0].step if result.continuous else step
-        result.continuous.append(Answer(step, estimate, first))
-        watch(result, result.continuous[-1], moment, localizer)
+        result.continuous.append(Result(step, estimate, first))
+        watch(result, result.continuous[-1], frame_set, localizer)
 
         if step.index % episode == 0:
             fresh = copy.copy(localizer)  # It shares the map's tables.
@@ -114,8 +114,10 @@ def replay(
             result.restarts.append([])
             running.append((Run(fresh), result.restarts[-1]))
         for run, answers in running:
-            answers.append(Answer(step, run.answer(moment), answers[0].step if answers else step))
-            watch(result, answers[-1], moment, run.localizer)
+            answers.append(
+                Result(step, run.answer(frame_set), answers[0].step if answers else step)
+            )
+            watch(result, answers[-1], frame_set, run.localizer)
         running = [
             (run, answers)
             for run, answers in running
@@ -125,12 +127,12 @@ def replay(
     return result
 
 
-def _next_step(last: Step | None, moment: Moment, truth: Mapping[float, Array]) -> Step:
+def _next_step(last: Step | None, frame_set: FrameSet, truth: Mapping[float, Array]) -> Step:
     """An image that cannot be used keeps the odometry of the one before."""
-    stamp_ns, true_pose = moment.stamp_ns, truth.get(moment.stamp_ns / 1e9)
+    stamp_ns, true_pose = frame_set.stamp_ns, truth.get(frame_set.stamp_ns / 1e9)
     odom, epoch = (last.odom_from_base, last.epoch) if last else (None, 0)
-    if moment.frames:
-        matrix, epoch = moment.frames[0].odom_from_base, moment.frames[0].epoch
+    if frame_set.frames:
+        matrix, epoch = frame_set.frames[0].odom_from_base, frame_set.frames[0].epoch
         odom = None if matrix is None else planar.from_matrix(matrix)
     if last is None:
         return Step(0, stamp_ns, 0, 0, odom, epoch, true_pose)

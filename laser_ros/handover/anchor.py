@@ -4,10 +4,11 @@ import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.handover.fix import Fix, Odometry
+from laser_ros.handover.fix import Fix
+from laser_ros.odometry import Odometry
 
 _BLIND_M = 3.0
-"""How far the robot may go from where an image last bore the transform out."""
+"""How far the robot may go from where an image last confirmed the transform."""
 
 
 class Anchor:

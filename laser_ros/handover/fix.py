@@ -6,19 +6,12 @@ import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.motion import drift
 from laser_ros.estimate import Hypothesis
+from laser_ros.odometry import Odometry, drift, step_between
+from laser_ros.settings import DEFAULTS, Settings
 
 _LEAST_SPREAD = np.array([0.15, 0.15, np.radians(5)])
 """A particle filter cannot leave the cloud that it starts with, so a seed is never narrower."""
-
-
-@dataclass(frozen=True, eq=False)
-class Odometry:
-    """The base in the odometry's frame at one moment."""
-
-    stamp_ns: int
-    odom_from_base: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +24,7 @@ class Fix:
 
     def step_to(self, odom_from_base: Array | None) -> Array:
         """The base's motion from this moment to that one. Without odometry there is none."""
-        if self.odom_from_base is None or odom_from_base is None:
-            return np.zeros(3)
-        return planar.compose(planar.invert(self.odom_from_base), odom_from_base)
+        return step_between(self.odom_from_base, odom_from_base)
 
     def agrees_with(self, other: "Fix") -> bool:
         """Whether the two are the same answer, once the motion between them is allowed for."""
@@ -42,11 +33,11 @@ class Fix:
         return same_floor and bool(planar.is_near(pose, other.hypothesis.pose))
 
 
-def seed_from(fix: Fix, newest: Odometry | None) -> Fix | None:
+def seed_from(fix: Fix, newest: Odometry | None, settings: Settings = DEFAULTS) -> Fix | None:
     """The fix at the newest odometry, with a covariance that any filter takes. None for NaN."""
     if newest and fix.odom_from_base is not None and newest.stamp_ns > fix.stamp_ns:
         step = fix.step_to(newest.odom_from_base)
-        moved, (position, heading) = fix.hypothesis.carried(step), drift(step)
+        moved, (position, heading) = fix.hypothesis.carried(step), drift(step, settings)
         covariance = moved.covariance + np.diag([position, position, heading])
         fix = Fix(newest.stamp_ns, replace(moved, covariance=covariance), newest.odom_from_base)
     best = fix.hypothesis

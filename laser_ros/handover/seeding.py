@@ -5,7 +5,9 @@ from collections.abc import Hashable, Set
 from dataclasses import dataclass
 from enum import Enum
 
-from laser_ros.handover.fix import Fix, Odometry, seed_from
+from laser_ros.handover.fix import Fix, seed_from
+from laser_ros.odometry import Odometry
+from laser_ros.settings import DEFAULTS, Settings
 
 _FRESH_S = 5.0
 """How long a fix may be used for a seed if no further answer comes."""
@@ -38,8 +40,8 @@ class Policy:
 class Seeder:
     """Tell it what happens, and send the seeds that `poll` returns. `now_s` is a steady clock."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, settings: Settings = DEFAULTS) -> None:
+        self._policy, self._settings = policy, settings
         self._listeners: Set[Hashable] = frozenset()
         self._filters: Set[Hashable] = frozenset()
         self._fix: Fix | None = None
@@ -112,7 +114,8 @@ class Seeder:
             return None
         if now_s > self._fix_s + _FRESH_S:
             self._fix = None
-        if not (self._listeners and self._fix and (seed := seed_from(self._fix, newest))):
+        seed = self._fix and seed_from(self._fix, newest, self._settings)
+        if not (self._listeners and seed):
             return None
         self._seed, self._sent_s = seed, now_s
         self._attempts += 1

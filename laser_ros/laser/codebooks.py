@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from laser_ros.laser.view import View
-from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.rays import ANGLES, CODES, DISTANCES, Label
 
 DIMENSIONS = 256
@@ -47,14 +45,6 @@ class Codebooks(nn.Module):
     def possible(semantic: bool) -> slice:
         """The codes that a map with labels, or one without, can give."""
         return _SEMANTIC if semantic else _PLAIN
-
-    def labelled(self, occupancy: OccupancyMap) -> OccupancyMap:
-        """The map as the renderer should see it."""
-        return occupancy
-
-    def pooled(self, rings: Tensor, view: View) -> Tensor:
-        """A view's rings [2, COLUMNS, DIMENSIONS], as they are compared with the map."""
-        return rings
 
     def log_normalizer(self, similarity: Tensor, semantic: bool) -> Tensor:
         """What to subtract from similarities [..., CODES] to make them log likelihood ratios.

@@ -44,12 +44,12 @@ class RayLikelihood:
         """The `ratios`, with each ray's cost capped."""
         return self.ratios(rings).clamp_(-30, 30).exp_().mul_(1 - _OUTLIERS).add_(_OUTLIERS).log_()
 
-    def promise(self, table: Tensor) -> float:
+    def expected_score(self, table: Tensor) -> float:
         """The mean entry that the true rays will have, if the table [COLUMNS, codes] is right."""
         entries = table[:, self._possible]
         return float((entries.exp().mul_(entries) @ self._prior).mean())
 
-    def expected(self, table: Tensor) -> Tensor:
+    def expected_features(self, table: Tensor) -> Tensor:
         """The mean feature [COLUMNS, DIMENSIONS] of the rays that a table expects."""
         chances = (table[:, self._possible].exp() - _OUTLIERS).clamp_(min=0) * self._prior
         return chances @ self.features[self._possible]

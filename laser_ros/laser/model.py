@@ -9,8 +9,8 @@ from laser_ros.arrays import Array
 from laser_ros.laser import geometry
 from laser_ros.laser.backbone import CHANNELS, GRID, Backbone
 from laser_ros.laser.codebooks import Codebooks
+from laser_ros.laser.extensions.refinement import Refiner
 from laser_ros.laser.image_branch import ImageBranch, mlp
-from laser_ros.laser.refinement import Refiner
 from laser_ros.laser.runtime import EXACT, Runtime, fastest_runtime
 from laser_ros.laser.view import View
 

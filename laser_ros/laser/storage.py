@@ -11,10 +11,11 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from laser_ros.errors import LaserRosError
+from laser_ros.files import replacing
 from laser_ros.laser.backbone import REPOSITORY, REVISION, load_backbone
+from laser_ros.laser.extensions.point_codebooks import PointCodebooks
+from laser_ros.laser.extensions.refinement import Refiner
 from laser_ros.laser.model import Model
-from laser_ros.laser.point_codebooks import PointCodebooks
-from laser_ros.laser.refinement import Refiner
 
 PLAIN_FORMAT, EXTENDED_FORMAT = "1", "2"
 """The second adds a refiner, per-point codebooks, or both."""
@@ -103,6 +104,5 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
     """Replace a safetensors file, which stays whole if this is interrupted."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(save({name: t.contiguous() for name, t in tensors.items()}, metadata))
-    partial.replace(path)
+    with replacing(path) as file:
+        file.write(save({name: t.contiguous() for name, t in tensors.items()}, metadata))

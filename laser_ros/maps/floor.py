@@ -1,7 +1,9 @@
 """A map, made ready to be searched."""
 
 from collections.abc import Callable
+from functools import cached_property
 
+from laser_ros.arrays import Array
 from laser_ros.maps import clouds
 from laser_ros.maps.doorways import DoorwayCaster
 from laser_ros.maps.occupancy import OccupancyMap
@@ -26,6 +28,11 @@ class Floor:
         occupancy = relabel(occupancy) if relabel else occupancy
         self.grid = pose_grid(occupancy)
         self.caster = (DoorwayCaster if self.semantic else RayCaster)(occupancy)
-        self.rings = cached_for_map(
-            "rings", occupancy, lambda: render_rings(self.caster, self.grid)
+        self._occupancy = occupancy
+
+    @cached_property
+    def rings(self) -> Array:
+        """Codes [cells, HEADINGS]."""
+        return cached_for_map(
+            "rings", self._occupancy, lambda: render_rings(self.caster, self.grid)
         )

@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from laser_ros.arrays import Array
+from laser_ros.files import write_all
 from laser_ros.maps.labels import label_greys, with_label_image
 from laser_ros.maps.metadata import Metadata, read_metadata
 from laser_ros.maps.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
@@ -40,8 +41,7 @@ def from_grid(message: Any) -> OccupancyMap:
 
 def save_map(occupancy: OccupancyMap, yaml_path: Path) -> None:
     """Write the `map_files`."""
-    for path, content in map_files(occupancy, yaml_path).items():
-        path.write_bytes(content)
+    write_all(map_files(occupancy, yaml_path))
 
 
 def map_files(occupancy: OccupancyMap, yaml_path: Path) -> dict[Path, bytes]:

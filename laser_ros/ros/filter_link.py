@@ -14,9 +14,9 @@ from laser_ros.ros import messages
 from laser_ros.ros.entities import Entities
 from laser_ros.ros.health import ERROR, OK, WARN, status_message
 from laser_ros.ros.map_sources import MapSources
-from laser_ros.ros.odometry import LiveAssembler
 from laser_ros.ros.parameters import Parameters
 from laser_ros.ros.worker import Answer
+from laser_ros.sensors.assembly import FrameAssembler
 from laser_ros.sensors.transforms import frame_name, nanoseconds
 
 _KNOWN_OUTPUTS = ("amcl_pose", "pose")
@@ -45,12 +45,12 @@ class FilterLink:
     """Tells a `Seeder` what happens on the topics, and publishes its seeds."""
 
     def __init__(
-        self, entities: Entities, parameters: Parameters, maps: MapSources, inputs: LiveAssembler
+        self, entities: Entities, parameters: Parameters, maps: MapSources, inputs: FrameAssembler
     ) -> None:
         self._entities, self._node = entities, entities.node
         self._maps, self._inputs = maps, inputs
         self._filter_topic = parameters.filter_topic
-        self._seeder = Seeder(parameters.policy)
+        self._seeder = Seeder(parameters.policy, parameters.settings)
         self._graph: object = None
         self._sent: deque[Any] = deque(maxlen=10)
         self._other_floor = ""
@@ -122,7 +122,7 @@ class FilterLink:
         self._graph = graph
 
     def _send_seed(self) -> None:
-        if seed := self._seeder.poll(self._inputs.odometry_now(), time.monotonic()):
+        if seed := self._seeder.poll(self._inputs.newest_odometry(), time.monotonic()):
             header = messages.header_message(seed.stamp_ns, self._maps.frame_id)
             self._sent.append(messages.pose_message(seed.hypothesis, header))
             self._seeds.publish(self._sent[-1])

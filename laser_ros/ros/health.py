@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from laser_ros.estimate import Estimate
+
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _SILENCE_S = 5.0
 
@@ -50,7 +52,7 @@ class Health:
     """What keeps the localizer from being ready."""
     missing_topic: str = "Looking for the camera's topics."
     image_topic: str = ""
-    localized: bool | None = None
+    estimate: Estimate | None = None
     """None until there is an answer since the belief was last forgotten."""
     floor: str = ""
     odometry: bool = False
@@ -64,12 +66,14 @@ class Health:
 
     def status(self) -> DiagnosticStatus:
         """The one line that matters most, with the counts."""
-        state, level, message = self._headline()
+        estimate = self.estimate  # The worker may replace it meanwhile.
+        state, level, message = self._headline(estimate)
         return status_message(
             level,
             message,
             state=state,
             ready=not (self.setup_error or self.map_error or self.inactive or self.preparing),
+            reason=estimate.reason.value if estimate and estimate.reason else "",
             map=self.floor,
             odometry=self.odometry,
             images_received=self.received.count,
@@ -89,7 +93,7 @@ class Health:
             return status_message(WARN, self.clock_error)
         return status_message(OK, "No image has been far from the node's clock.")
 
-    def _headline(self) -> tuple[str, bytes, str]:
+    def _headline(self, estimate: Estimate | None) -> tuple[str, bytes, str]:
         if error := self.setup_error or self.map_error or self.image_error:
             return "error", ERROR, error
         if self.inactive:
@@ -98,9 +102,9 @@ class Health:
             return "waiting", WARN, waiting
         if not self.received.rate_hz:
             return "waiting", WARN, f"Waiting for images on {self.image_topic}."
-        if self.localized is None:
+        if estimate is None:
             return "searching", WARN, "Starting the search."
-        if self.localized:
+        if estimate.reason is None:
             return "localized", OK, "Localized."
         cure = (
             "Drive or turn to show the camera more."
@@ -108,4 +112,4 @@ class Health:
             else "With no odometry each image stands alone: "
             "if the robot has some, set odom_frame or odom_topic."
         )
-        return "searching", WARN, f"Not localized. {cure}"
+        return "searching", WARN, f"Not localized. {estimate.reason.text} {cure}"

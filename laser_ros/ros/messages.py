@@ -20,7 +20,7 @@ from std_msgs.msg import Header
 
 from laser_ros import msg
 from laser_ros.arrays import Array
-from laser_ros.estimate import Estimate, Hypothesis, Posterior, Stage
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Reason, Stage
 from laser_ros.handover.particles import sample
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.sensors.transforms import nanoseconds
@@ -67,7 +67,10 @@ def hypotheses_message(estimate: Estimate, header: Header, maps: Sequence[str]) 
         )
         for item in estimate.hypotheses
     ]
-    return msg.Hypotheses(header=header, localized=bool(estimate.localized), hypotheses=items)
+    reason = estimate.reason.value if estimate.reason else ""
+    return msg.Hypotheses(
+        header=header, localized=estimate.localized, reason=reason, hypotheses=items
+    )
 
 
 def posterior_message(
@@ -123,7 +126,8 @@ def estimate_from(message: "msg.Hypotheses") -> Estimate:
         hypothesis_from(item.pose, item.probability, Stage(item.stage), item.floor)
         for item in message.hypotheses
     )
-    return Estimate(nanoseconds(message.header.stamp), hypotheses, message.localized)
+    reason = None if message.localized else Reason(message.reason)
+    return Estimate(nanoseconds(message.header.stamp), hypotheses, reason)
 
 
 def posterior_from(message: "msg.PosteriorGrid") -> Posterior:

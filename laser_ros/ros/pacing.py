@@ -3,18 +3,18 @@
 import numpy as np
 
 from laser_ros import planar
-from laser_ros.sensors.assembly import Capture
+from laser_ros.sensors.assembly import RawFrame
 
 _STILL_M, _STILL_RAD = 0.01, 0.01
 
 
-def can_wait(capture: Capture, last: Capture | None, period_s: float, watching: bool) -> bool:
+def can_wait(raw: RawFrame, last: RawFrame | None, period_s: float, watching: bool) -> bool:
     """Whether it comes within a period of the last one answered, while parked or only watching."""
-    if last is None or not 0 <= capture.stamp_ns - last.stamp_ns < period_s * 1e9:
+    if last is None or not 0 <= raw.stamp_ns - last.stamp_ns < period_s * 1e9:
         return False
-    if watching or capture.odom_from_base is None or last.odom_from_base is None:
+    if watching or raw.odom_from_base is None or last.odom_from_base is None:
         return watching
     x, y, yaw = planar.difference(
-        planar.from_matrix(capture.odom_from_base), planar.from_matrix(last.odom_from_base)
+        planar.from_matrix(raw.odom_from_base), planar.from_matrix(last.odom_from_base)
     )
     return bool(np.hypot(x, y) < _STILL_M and abs(yaw) < _STILL_RAD)

@@ -12,6 +12,7 @@ from rclpy.node import Node
 from laser_ros.errors import LaserRosError
 from laser_ros.handover.seeding import Policy
 from laser_ros.sensors.rig import Rig, rigs_of
+from laser_ros.settings import DEFAULTS, NOISE_LIMITS, Settings
 
 
 class _Setting(NamedTuple):
@@ -28,6 +29,12 @@ _SETTINGS = {
     "backbone": _Setting("", "A folder with the backbone's weights. If empty, the model hub's."),
     "device": _Setting("", "cpu, cuda or cuda:N. If empty, CUDA if there is one."),
     "most_views": _Setting(0, "The most views that one update uses. 0 is all.", (0, 64)),
+    "odom_linear_noise": _Setting(
+        DEFAULTS.odom_linear_noise, "Odometry's error after 1 m, in metres.", NOISE_LIMITS
+    ),
+    "odom_angular_noise": _Setting(
+        DEFAULTS.odom_angular_noise, "Its error after turning 1 rad, in radians.", NOISE_LIMITS
+    ),
     "image_topic": _Setting("", "Raw or compressed images, or a list. If empty, the only camera."),
     "camera_info_topic": _Setting("", "If empty, the CameraInfo topic beside the images."),
     "odom_topic": _Setting("", "Used only where TF has no odometry. If empty, it is looked for."),
@@ -53,6 +60,7 @@ _SETTINGS = {
 _MAY_BE_LISTS = {
     "map", "image_topic", "camera_info_topic", "camera_frame", "camera_axes", "image_geometry"
 }  # fmt: skip
+_USERS = "most_views", "odom_linear_noise", "odom_angular_noise"
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -67,7 +75,7 @@ class Parameters:
     model: Path | None
     backbone: Path | None
     device: str | None
-    most_views: int
+    settings: Settings
     rigs: tuple[Rig, ...]
     autostart: bool
     seed: bool
@@ -87,7 +95,8 @@ def declare_parameters(node: Node) -> Parameters:
     values |= {
         "map": tuple(filter(None, values["map"])),
         "device": values["device"] or None,
-        "rigs": rigs_of({name: None if v == [""] else v for name, v in values.items()}),
+        "rigs": rigs_of(**{name: None if v == [""] else v for name, v in values.items()}),
+        "settings": Settings(**{name: values[name] for name in _USERS}),
         "policy": Policy(**{field.name: values[field.name] for field in fields(Policy)}),
     }
     return Parameters(**{field.name: values[field.name] for field in fields(Parameters)})

@@ -11,7 +11,7 @@ from laser_ros.ros.messages import estimate_from, posterior_from
 from laser_ros.ros.node import NAME
 from laser_ros.ros.player import Player
 from laser_ros.ros.process import NodeProcess, run_node
-from laser_ros.sensors.assembly import Capture, Role
+from laser_ros.sensors.assembly import RawFrame, Role
 from laser_ros.sensors.bags import Arrival, Bag, assemble
 
 
@@ -44,7 +44,7 @@ def replay(bag: Bag, node: NodeProcess) -> Iterator[tuple[Estimate, Posterior]]:
     skipped, answered, reason = 0, 0, ""
     # Each image is held back until what it needs has gone ahead of it.
     for item in assemble(all_but_images_published(), bag.rig):
-        if not isinstance(item, Capture):
+        if not isinstance(item, RawFrame):
             reason = item.reason
             continue
         player.publish(topics[Role.IMAGE], item.message)

@@ -7,11 +7,10 @@ from typing import Any
 from laser_ros.errors import LaserRosError
 from laser_ros.ros.entities import Entities
 from laser_ros.ros.health import Health
-from laser_ros.ros.odometry import LiveAssembler
 from laser_ros.ros.subscriptions import Subscriptions
 from laser_ros.ros.worker import Worker
-from laser_ros.sensors.assembly import Role, Skipped
-from laser_ros.sensors.moments import Grouper
+from laser_ros.sensors.assembly import FrameAssembler, Role, Skipped
+from laser_ros.sensors.frame_sets import Grouper
 from laser_ros.sensors.rig import Rig
 from laser_ros.sensors.transforms import nanoseconds
 
@@ -27,7 +26,7 @@ class Sensing:
         self, entities: Entities, rigs: Sequence[Rig], worker: Worker, health: Health
     ) -> None:
         self._node, self._worker, self._health = entities.node, worker, health
-        self.assembler, self._grouper = LiveAssembler(*rigs), Grouper(len(rigs))
+        self.assembler, self._grouper = FrameAssembler(*rigs), Grouper(len(rigs))
         self.subscriptions = Subscriptions(entities, self._receive)
         self.on_jump: Callable[[], None] = lambda: None
         self.on_odometry: Callable[[], None] = lambda: None
@@ -47,14 +46,14 @@ class Sensing:
         if role is Role.IMAGE:
             self._health.received.add(len(queued))
             self._check_clock(nanoseconds(queued[-1].header.stamp) / 1e9)
-        epoch, newest_ns = assembler.epoch, assembler.newest_ns
+        epoch, newest_ns = assembler.epoch, assembler.odometry_ns
         for message in queued[-1:] if role is Role.IMAGE else queued:
             assembler.add(role, message, time.monotonic_ns(), source)
         self._health.invalid_transforms = assembler.invalid_transforms
         if assembler.epoch != epoch:
             self._health.jumps += 1
             self.on_jump()
-        if assembler.newest_ns != newest_ns:
+        if assembler.odometry_ns != newest_ns:
             self.on_odometry()
         self._pass_frames_on()
 

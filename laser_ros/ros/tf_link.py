@@ -46,7 +46,7 @@ class TfLink:
 
     def status(self) -> DiagnosticStatus:
         """For /diagnostics."""
-        newest = self._sensing.assembler.odometry_now()
+        newest = self._sensing.assembler.newest_odometry()
         if newest and self._anchor.map_from_odom(newest) is not None:
             return status_message(OK, "Publishing map -> odom.", state="publishing_tf")
         message = f"Not publishing map -> odom: waiting for {'a fix' if newest else 'odometry'}."
@@ -54,9 +54,9 @@ class TfLink:
 
     def _send(self) -> None:
         inputs = self._sensing.assembler
-        if self._sent_ns is not None and (inputs.newest_ns or 0) < self._sent_ns + _PERIOD_NS:
+        if self._sent_ns is not None and (inputs.odometry_ns or 0) < self._sent_ns + _PERIOD_NS:
             return
-        newest = inputs.odometry_now()
+        newest = inputs.newest_odometry()
         if newest and (map_from_odom := self._anchor.map_from_odom(newest)) is not None:
             self._sent_ns = newest.stamp_ns
             header = messages.header_message(

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from laser_ros import planar
 from laser_ros.errors import LaserRosError, one_line
 from laser_ros.estimate import Estimate
 from laser_ros.handover.fix import Fix
 from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.odometry import odom_pose
 from laser_ros.ros.health import Health
 from laser_ros.ros.pacing import can_wait
 from laser_ros.ros.parameters import Parameters
-from laser_ros.sensors.assembly import Capture
+from laser_ros.sensors.assembly import RawFrame
 from laser_ros.sensors.frame import Frame
-from laser_ros.sensors.moments import Captures, Moment, newest
+from laser_ros.sensors.frame_sets import FrameSet, RawFrames, newest
 
 if TYPE_CHECKING:
     from laser_ros.localizer import Localizer
@@ -46,9 +46,7 @@ class Answer:
     @property
     def best(self) -> Fix:
         """The best guess, whether or not it is localized."""
-        matrix = self.frame.odom_from_base
-        odom_from_base = None if matrix is None else planar.from_matrix(matrix)
-        return Fix(self.estimate.stamp_ns, self.estimate.best, odom_from_base)
+        return Fix(self.estimate.stamp_ns, self.estimate.best, odom_pose(self.frame))
 
 
 Prepare = Callable[[Answer, "Localizer"], Iterator[Callable[[], None]]]
@@ -64,7 +62,7 @@ def load_localizer(parameters: Parameters) -> Callable[[Sequence[OccupancyMap]],
     model = load_site_or_model(
         parameters.site, parameters.model, parameters.backbone, parameters.device
     )
-    return partial(Localizer, model=model, most_views=parameters.most_views)
+    return partial(Localizer, model=model, settings=parameters.settings)
 
 
 class Worker(threading.Thread):
@@ -79,8 +77,8 @@ class Worker(threading.Thread):
         self._prepare, self._notify = prepare, notify
         self._changed = threading.Condition()
         self._floors: Floors | None = None
-        self._captures: Captures = ()
-        self._last: Capture | None = None
+        self._raw_frames: RawFrames = ()
+        self._last: RawFrame | None = None
         self._due_s = 0.0
         self._era = 0
         """Rises with each `forget`. Work that began in an earlier one is thrown away."""
@@ -94,25 +92,28 @@ class Worker(threading.Thread):
         """Drop the belief and the work in flight. None of it is published after this call."""
         with self._changed:
             self._era += 1
-            self._captures, self._last, self.answer = (), None, None
-            self._health.localized, self._health.floor = None, ""
+            self._raw_frames, self._last, self.answer = (), None, None
+            self._health.estimate, self._health.floor = None, ""
             self._changed.notify()
 
     def set_floors(self, floors: Floors | None) -> None:
         """Start afresh on these maps, with the images that are waiting."""
         with self._changed:
-            waiting = self._captures
+            waiting = self._raw_frames
             self.forget()
-            self._floors, self._captures, self._health.map_error = floors, waiting, ""
+            self._floors, self._raw_frames, self._health.map_error = floors, waiting, ""
             self._health.preparing = self._health.preparing or "Taking a new map."
 
-    def submit(self, captures: Captures) -> bool:
+    def submit(self, raw_frames: RawFrames) -> bool:
         """Replace these cameras' images that are waiting. Returns whether there is no hurry."""
         period_s = self._parameters.watch_period
         with self._changed:
-            was_empty, self._captures = not self._captures, newest((*self._captures, *captures))
+            was_empty, self._raw_frames = (
+                not self._raw_frames,
+                newest((*self._raw_frames, *raw_frames)),
+            )
             # One that can wait is answered only if the camera falls silent after it.
-            waits = can_wait(self._captures[0], self._last, period_s, self.watching)
+            waits = can_wait(self._raw_frames[0], self._last, period_s, self.watching)
             self._due_s = time.monotonic() + period_s * waits
             if was_empty or not waits:
                 self._changed.notify()
@@ -160,11 +161,11 @@ class Worker(threading.Thread):
         self._health.preparing = ""
         failures, last_era = 0, self._era
         while work := self._next_work(floors):
-            captures, era = work
+            raw_frames, era = work
             try:
                 if era != last_era:
                     localizer.reset()
-                self._answer(localizer, floors, captures, era)
+                self._answer(localizer, floors, raw_frames, era)
                 failures = 0
             except LaserRosError as error:
                 self.skip(str(error))
@@ -179,35 +180,37 @@ class Worker(threading.Thread):
                     raise
             last_era = era
 
-    def _next_work(self, floors: Floors) -> tuple[Captures, int] | None:
+    def _next_work(self, floors: Floors) -> tuple[RawFrames, int] | None:
         with self._changed:
             while self._is_current(floors):
                 wait_s = self._due_s - time.monotonic()
-                if self._captures and wait_s <= 0:
-                    captures = self._captures
-                    self._captures, self._last = (), captures[0]
-                    return captures, self._era
-                self._changed.wait(wait_s if self._captures else None)
+                if self._raw_frames and wait_s <= 0:
+                    raw_frames = self._raw_frames
+                    self._raw_frames, self._last = (), raw_frames[0]
+                    return raw_frames, self._era
+                self._changed.wait(wait_s if self._raw_frames else None)
         return None
 
-    def _answer(self, localizer: "Localizer", floors: Floors, captures: Captures, era: int) -> None:
+    def _answer(
+        self, localizer: "Localizer", floors: Floors, raw_frames: RawFrames, era: int
+    ) -> None:
         health, started_s = self._health, time.monotonic()
-        moment = Moment.of(captures)
-        for skipped in moment.skipped:
+        frame_set = FrameSet.of(raw_frames)
+        for skipped in frame_set.skipped:
             self.skip(skipped.reason)
-        if not moment.frames:
+        if not frame_set.frames:
             self._last = None
             return
-        answer = Answer(localizer.update(*moment.frames), moment.frames[0], floors)
+        answer = Answer(localizer.update(*frame_set.frames), frame_set.frames[0], floors)
         with self._changed:
             if era != self._era:
                 return
-            self.answer, health.localized = answer, bool(answer.estimate.localized)
+            self.answer, health.estimate = answer, answer.estimate
             health.floor = floors.names[answer.estimate.best.floor]
             health.odometry = answer.frame.odom_from_base is not None
             health.inference_s = time.monotonic() - started_s
             health.answered.add()
-            if not moment.skipped:
+            if not frame_set.skipped:
                 health.image_error = ""
         for publish in self._prepare(answer, localizer):
             with self._changed:

@@ -76,13 +76,13 @@ class Head(nn.Module):
 
         # Only the candidates around the best are averaged. Those elsewhere lower the confidence.
         weights = chances * ((places - places[:, :1]).norm(dim=2) < 2.5 * self.spacing)
-        agreement = weights.sum(dim=1, keepdim=True)
-        weights = (weights / agreement)[..., None]
-        clues = [agreement, cosines[:, :1], chances[:, :1]]
+        consensus = weights.sum(dim=1, keepdim=True)
+        weights = (weights / consensus)[..., None]
+        clues = [consensus, cosines[:, :1], chances[:, :1]]
         detail = self.detail(torch.cat([8 * query, 8 * (weights * keys).sum(dim=1), *clues], dim=1))
         points = (weights * places).sum(dim=1) + self.spacing * detail[:, :3]
         log_confidence = (
-            detail[:, 3] + (agreement * cosines[:, :1].clamp(min=0.01)).log()[:, 0].detach()
+            detail[:, 3] + (consensus * cosines[:, :1].clamp(min=0.01)).log()[:, 0].detach()
         )
         return Prediction(points, log_confidence, places, chances)
 

@@ -1,4 +1,4 @@
-"""A site's triangulated points, and matching them near where a stance projects them."""
+"""A site's triangulated points, and matching them near where a pose projects them."""
 
 from dataclasses import dataclass
 
@@ -24,36 +24,45 @@ class Landmarks:
     covariances: Array
     """[points, 3, 3]."""
     owners: Array
-    """[looks]: the point of each look."""
+    """[observations]: the point of each observation."""
     sights: Array
-    """[looks, 3]: from the camera to the point."""
+    """[observations, 3]: from the camera to the point."""
     descriptors: Array
 
-    def match(self, keypoints: Keypoints, stance: Array, mounting: Array, radius: float) -> Matches:
+    def match(
+        self, keypoints: Keypoints, pose_6d: Array, mounting: Array, radius: float
+    ) -> Matches:
         """Pair each keypoint with the most alike of the landmarks within `radius` of its ray."""
-        (rotation,), (centre,) = map_from_camera(stance[None], mounting[None])
+        (rotation,), (centre,) = map_from_camera(pose_6d[None], mounting[None])
         apart = self.points - centre
         rays = project(apart @ rotation)
         reach = np.abs(keypoints.rays).max(axis=0, initial=0) + radius
-        looks = np.flatnonzero((np.abs(rays) < reach).all(axis=1)[self.owners])
-        now, then = apart[self.owners[looks]], self.sights[looks].astype(np.float32)
+        observations = np.flatnonzero((np.abs(rays) < reach).all(axis=1)[self.owners])
+        now, then = apart[self.owners[observations]], self.sights[observations].astype(np.float32)
         far_now, far_then = np.linalg.norm(now, axis=1), np.linalg.norm(then, axis=1)
         same_side = (now * then).sum(axis=1) > _WIDEST_COSINE * far_now * far_then
-        looks = looks[same_side & (np.abs(np.log(far_now / far_then)) < np.log(_MOST_ZOOM))]
-        looks = looks[np.argsort(rays[self.owners[looks], 0])]
+        observations = observations[
+            same_side & (np.abs(np.log(far_now / far_then)) < np.log(_MOST_ZOOM))
+        ]
+        observations = observations[np.argsort(rays[self.owners[observations], 0])]
 
-        seen = rays[self.owners[looks]]
+        seen = rays[self.owners[observations]]
         spans = np.searchsorted(seen[:, 0], keypoints.rays[:, :1] + np.array([-radius, radius]))
         best, distance, runner_up = _nearest(
-            keypoints.rays, keypoints.descriptors, spans, seen, self.descriptors[looks], radius
+            keypoints.rays,
+            keypoints.descriptors,
+            spans,
+            seen,
+            self.descriptors[observations],
+            radius,
         )
         kept = np.flatnonzero((distance < _FARTHEST) & (distance < _RATIO * runner_up))
         kept = kept[np.argsort(distance[kept] / np.minimum(runner_up[kept], _FARTHEST))]
         # SIFT gives one spot several keypoints, and those are one piece of evidence.
-        for key in (self.owners[looks[best[kept]]], None):
+        for key in (self.owners[observations[best[kept]]], None):
             same = keypoints.rays[kept] @ (1, 1j) if key is None else key
             kept = kept[np.sort(np.unique(same, return_index=True)[1])]
-        owners = self.owners[looks[best[kept]]]
+        owners = self.owners[observations[best[kept]]]
         return Matches(
             keypoints.rays[kept],
             self.points[owners].astype(float),
@@ -64,9 +73,9 @@ class Landmarks:
 
 @jit(fastmath=True)
 def _nearest(
-    rays: Array, descriptors: Array, spans: Array, seen: Array, looks: Array, radius: float
+    rays: Array, descriptors: Array, spans: Array, seen: Array, observations: Array, radius: float
 ) -> tuple[Array, Array, Array]:
-    """For each keypoint: its best look, the distance to that, and to the best elsewhere."""
+    """For each keypoint: its best observation, the distance to that, and to the best elsewhere."""
     best = np.zeros(len(rays), np.int64)
     first, second = np.full(len(rays), 1e9), np.full(len(rays), 1e9)
     for i in range(len(rays)):
@@ -75,7 +84,7 @@ def _nearest(
                 continue
             total = np.int32(0)
             for k in range(128):
-                step = np.int32(descriptors[i, k]) - np.int32(looks[j, k])
+                step = np.int32(descriptors[i, k]) - np.int32(observations[j, k])
                 total = np.int32(total + np.int32(step * step))
             elsewhere = (
                 abs(seen[j, 0] - seen[best[i], 0]) + abs(seen[j, 1] - seen[best[i], 1]) > 0.01

@@ -89,11 +89,11 @@ class Site:
     """The point of the map from which the head measures."""
     landmarks: Landmarks
     pose_sigmas: Array
-    """[6]: by how much the images disagreed with the stances that teaching was given."""
+    """[6]: by how much the images disagreed with the poses that teaching was given."""
     taught_on: MapIdentity
 
     @property
-    def wobble(self) -> Array:
+    def mounting_sigmas(self) -> Array:
         """The standard deviation of the camera's z, roll and pitch about what TF says."""
         return 1.5 * self.pose_sigmas[3:]
 

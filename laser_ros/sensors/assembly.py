@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
+from laser_ros.odometry import Odometry
 from laser_ros.sensors.calibration import camera_from_info, panorama_camera
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
@@ -52,7 +54,7 @@ class Skipped:
 
 
 @dataclass(frozen=True, eq=False)
-class Capture:
+class RawFrame:
     """A frame whose image is still a message, so that one which is dropped costs no decoding."""
 
     stamp_ns: int
@@ -104,6 +106,8 @@ class FrameAssembler:
         self.invalid_transforms = 0
         self.epoch = 0
         """Rises when time or odometry jumps. What was made of an earlier epoch's frames is void."""
+        self.odometry_ns: int | None = None
+        """The stamp of the newest odometry."""
         self._jump_ns: int | None = None
         """When odometry jumped, if that is what began this epoch."""
         self._streams = [_Stream() for _ in rigs]
@@ -142,7 +146,7 @@ class FrameAssembler:
                 link_ends, pose = (item.header.frame_id, item.child_frame_id), item.transform
                 self._store(self._tf, *link_ends, at_ns, pose.translation, pose.rotation)
 
-    def take(self, now_ns: float) -> Iterator[Capture | Skipped]:
+    def take(self, now_ns: float) -> Iterator[RawFrame | Skipped]:
         """The images that are complete or have waited long enough, in order of arrival.
 
         An image holds up only the later ones of its own camera.
@@ -155,9 +159,9 @@ class FrameAssembler:
             deadline_ns, image = queues[source][0]
             overdue = now_ns >= deadline_ns or len(queues[source]) > MAX_WAITING
             stamp_ns = nanoseconds(image.header.stamp)
-            result: Capture | Skipped
+            result: RawFrame | Skipped
             try:
-                result = self._capture(source, image, stamp_ns, overdue)
+                result = self._raw_frame(source, image, stamp_ns, overdue)
             except (LaserRosError, NotConnectedError, NotAtThatTimeError) as error:
                 if not overdue:
                     del queues[source]
@@ -166,20 +170,25 @@ class FrameAssembler:
             queues[source].popleft()
             yield result
 
-    def newest_odometry(self) -> tuple[int, Array] | None:
-        """The stamp and odom_from_base of the last sample, from the source that frames use."""
+    def odometry_at(self, stamp_ns: int) -> Array | None:
+        """odom_from_base as (x, y, yaw), if it is known."""
+        odom_from_base = self._odom_from_base(stamp_ns, overdue=True)
+        return None if odom_from_base is None else planar.from_matrix(odom_from_base)
+
+    def newest_odometry(self) -> Odometry | None:
+        """The last sample, from the source that frames use."""
         odom, base = self.rig.odom_frame, self.rig.base_frame
         if self._tf_has_odometry():
             stamp_ns = self._tf.newest_ns(odom, base)
         else:
             stamp_ns = self._odometry.newest_ns(odom, self._odometry_child)
-        if stamp_ns is None or (pose := self._odom_from_base(stamp_ns, overdue=True)) is None:
+        if stamp_ns is None or (pose := self.odometry_at(stamp_ns)) is None:
             return None
-        return stamp_ns, pose
+        return Odometry(stamp_ns, pose)
 
     def _rewind(self, stamp_ns: int) -> None:
         """Time has jumped back to this stamp, as it does when a bag loops."""
-        self.epoch, self._jump_ns = self.epoch + 1, None
+        self.epoch, self._jump_ns, self.odometry_ns = self.epoch + 1, None, None
         self._tf.forget_after(stamp_ns)
         self._odometry.forget_after(stamp_ns)
         reason = "Time jumped back while the image waited for its transforms."
@@ -201,10 +210,12 @@ class FrameAssembler:
             return
         if not buffer.add(parent, child, stamp_ns, *pose):
             self.invalid_transforms += 1
-        elif stamp_ns is not None and frame_name(parent) == odom:
-            jump_ns = buffer.jump_at(child, stamp_ns)
-            if jump_ns not in (None, self._jump_ns) and self._is_in_use(buffer, child):
+        elif stamp_ns is not None and frame_name(parent) == odom and self._is_in_use(buffer, child):
+            if (jump_ns := buffer.jump_at(child, stamp_ns)) not in (None, self._jump_ns):
                 self.epoch, self._jump_ns = self.epoch + 1, jump_ns
+            if self.odometry_ns is not None and stamp_ns < self.odometry_ns - MAX_DISORDER_NS:
+                self._rewind(stamp_ns)
+            self.odometry_ns = max(stamp_ns, self.odometry_ns or 0)
 
     def _is_in_use(self, buffer: TransformBuffer, child: str) -> bool:
         """Whether this link from the odometry's frame is the one that moves the base."""
@@ -215,7 +226,7 @@ class FrameAssembler:
     def _tf_has_odometry(self) -> bool:
         return frame_name(self.rig.odom_frame) in self._tf.ancestors(self.rig.base_frame)
 
-    def _capture(self, source: int, image: Any, stamp_ns: int, overdue: bool) -> Capture:
+    def _raw_frame(self, source: int, image: Any, stamp_ns: int, overdue: bool) -> RawFrame:
         rig, info = self.rigs[source], self._streams[source].info
         camera = _camera(rig, info)
         frame = rig.camera_frame or image.header.frame_id or (info.header.frame_id if info else "")
@@ -224,7 +235,7 @@ class FrameAssembler:
         epoch = self.epoch - (self._jump_ns is not None and stamp_ns <= self._jump_ns)
         self._knows_sources |= overdue
         odom_from_base = self._odom_from_base(stamp_ns, overdue)
-        return Capture(stamp_ns, image, camera, mounting, odom_from_base, source, epoch)
+        return RawFrame(stamp_ns, image, camera, mounting, odom_from_base, source, epoch)
 
     def _mounting(self, frame: str, stamp_ns: int, hold_ns: int) -> Array:
         base = self.rig.base_frame

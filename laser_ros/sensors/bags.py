@@ -9,10 +9,10 @@ from posixpath import basename
 from typing import Any
 
 from laser_ros.errors import LaserRosError, one_line
-from laser_ros.sensors.assembly import Capture, FrameAssembler, Role, Skipped
+from laser_ros.sensors.assembly import FrameAssembler, RawFrame, Role, Skipped
 from laser_ros.sensors.bag_files import open_reader
 from laser_ros.sensors.frame import Frame
-from laser_ros.sensors.moments import Captures, Grouper, Moment, thinned
+from laser_ros.sensors.frame_sets import FrameSet, Grouper, RawFrames, thinned
 from laser_ros.sensors.rig import Rig
 from laser_ros.sensors.topics import TRANSFORMS, find_all_topics
 
@@ -80,22 +80,22 @@ class Bag:
         except Exception as error:
             self._note(f"The bag is damaged ({one_line(error)}), and is read up to that point.")
 
-    def moments(self, rate_hz: float = 0) -> Iterator[Moment]:
+    def moments(self, rate_hz: float = 0) -> Iterator[FrameSet]:
         """One for each update. With one camera that is one for each image, usable or not.
 
         `rate_hz`, unless 0, caps the updates in a second. The images between are never decoded.
         """
         skipped: list[Skipped] = []
         for group in thinned(self._groups(), rate_hz) if rate_hz else self._groups():
-            moment = Moment((), (group,)) if isinstance(group, Skipped) else Moment.of(group)
-            skipped += moment.skipped
-            if moment.frames or len(self.rigs) == 1:
-                yield Moment(moment.frames, tuple(skipped))
+            frame_set = FrameSet((), (group,)) if isinstance(group, Skipped) else FrameSet.of(group)
+            skipped += frame_set.skipped
+            if frame_set.frames or len(self.rigs) == 1:
+                yield FrameSet(frame_set.frames, tuple(skipped))
                 skipped = []
         if skipped:
-            yield Moment((), tuple(skipped))
+            yield FrameSet((), tuple(skipped))
 
-    def _groups(self) -> Iterator[Captures | Skipped]:
+    def _groups(self) -> Iterator[RawFrames | Skipped]:
         grouper = Grouper(len(self.rigs))
         for items, now_ns in _assembled(self.messages(), self.rigs):
             yield from grouper.take(items, now_ns)
@@ -116,7 +116,7 @@ class Bag:
         return roles.get(topic)
 
 
-def assemble(messages: Iterable[Arrival], *rigs: Rig) -> Iterator[Capture | Skipped]:
+def assemble(messages: Iterable[Arrival], *rigs: Rig) -> Iterator[RawFrame | Skipped]:
     """One item for each image among the messages."""
     for items, _ in _assembled(messages, rigs):
         yield from items
@@ -126,10 +126,10 @@ def read_frames(path: Path, rig: Rig | None = None) -> Iterator[Frame]:
     """One camera's usable frames. If there is none, raises `LaserRosError` with the reason."""
     reason, is_any_usable = "", False
     with closing(Bag(path, rig or Rig())) as bag:
-        for moment in bag.moments():
-            yield from moment.frames
-            is_any_usable |= bool(moment.frames)
-            reason = moment.skipped[-1].reason if moment.skipped else reason
+        for frame_set in bag.moments():
+            yield from frame_set.frames
+            is_any_usable |= bool(frame_set.frames)
+            reason = frame_set.skipped[-1].reason if frame_set.skipped else reason
     if not is_any_usable:
         raise LaserRosError(reason)
     for note in bag.notes:
@@ -138,7 +138,7 @@ def read_frames(path: Path, rig: Rig | None = None) -> Iterator[Frame]:
 
 def _assembled(
     messages: Iterable[Arrival], rigs: Sequence[Rig]
-) -> Iterator[tuple[Iterator[Capture | Skipped], float]]:
+) -> Iterator[tuple[Iterator[RawFrame | Skipped], float]]:
     """What is complete after each message and at the end, with the time."""
     assembler, now_ns = FrameAssembler(*rigs), 0
     for role, message, now_ns, source in messages:

@@ -11,7 +11,7 @@ import numpy as np
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.assembly import Capture, Skipped
+from laser_ros.sensors.assembly import RawFrame, Skipped
 from laser_ros.sensors.bags import Bag
 from laser_ros.sensors.topics import ODOMETRY, TRANSFORMS
 from laser_ros.sensors.transforms import frame_name, nanoseconds, rigid_pose
@@ -77,13 +77,13 @@ def find_poses(bag: Bag, source: str, map_frame: str, setting: str) -> Poses | N
     return poses
 
 
-def stamps_and_odometry(items: Iterable[Capture | Skipped]) -> tuple[Array, Array, Array]:
-    """For `Poses.at`, and which items are captures. If none is, raises `LaserRosError`."""
+def stamps_and_odometry(items: Iterable[RawFrame | Skipped]) -> tuple[Array, Array, Array]:
+    """For `Poses.at`, and which items are frames. If none is, raises `LaserRosError`."""
     rows, reason = [], ""
     for item in items:
-        odom = item.odom_from_base if isinstance(item, Capture) else None
+        odom = item.odom_from_base if isinstance(item, RawFrame) else None
         pose = np.full(3, np.nan) if odom is None else planar.from_matrix(odom)
-        rows.append([item.stamp_ns / 1e9, *pose, isinstance(item, Capture)])
+        rows.append([item.stamp_ns / 1e9, *pose, isinstance(item, RawFrame)])
         reason = item.reason if isinstance(item, Skipped) else reason
     table = np.array(rows)
     if not table[:, 4].any():

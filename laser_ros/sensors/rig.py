@@ -1,6 +1,5 @@
 """What a robot's messages leave unsaid. The CLI's options and the node's parameters set it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from enum import Enum
 from typing import Any
@@ -46,7 +45,7 @@ class Rig:
     image_geometry: ImageGeometry = ImageGeometry.AUTO
 
 
-def rigs_of(settings: Mapping[str, Any]) -> tuple[Rig, ...]:
+def rigs_of(**settings: Any) -> tuple[Rig, ...]:
     """A rig for each camera, from settings that are named as its fields are.
 
     A list has a value for each image topic, or one for all where cameras can share it.

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from laser_ros import planar
 from laser_ros.arrays import Array
+from laser_ros.laser.labels import true_codes
 from laser_ros.laser.likelihood import RayLikelihood
 from laser_ros.laser.model import Model
 from laser_ros.maps.rays import RayCaster
 from laser_ros.progress import Progress
-from laser_ros.teaching.buffer import Glance
-from laser_ros.training.labels import true_codes
+from laser_ros.teaching.buffer import ViewFeatures
 
 _BATCH = 4
 _RATE = 2e-4
@@ -24,7 +24,7 @@ _SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class LabelledViews:
     """Views through the backbone, and their true rays."""
 
     tokens: Array
@@ -33,32 +33,36 @@ class Lessons:
     """[views, ring, COLUMNS]."""
 
     @classmethod
-    def of(cls, caster: RayCaster, glances: list[Glance], poses: Array) -> "Lessons":
+    def of(cls, caster: RayCaster, features: list[ViewFeatures], poses: Array) -> "LabelledViews":
         """`poses` are map_from_base."""
-        eyes = planar.compose(poses, np.array([seen.base_from_eye for seen in glances]))
-        bearings = np.array([seen.view.bearings for seen in glances])
+        eyes = planar.compose(poses, np.array([seen.base_from_eye for seen in features]))
+        bearings = np.array([seen.view.bearings for seen in features])
         return cls(
-            np.stack([seen.tokens.half().cpu().numpy() for seen in glances]),
-            np.array([seen.view.vector for seen in glances]),
+            np.stack([seen.tokens.half().cpu().numpy() for seen in features]),
+            np.array([seen.view.vector for seen in features]),
             true_codes(np.random.default_rng(0), caster, eyes, bearings).astype(int),
         )
 
 
-def ray_score(model: Model, lessons: Lessons, which: Array, semantic: bool) -> Tensor:
-    """The mean log likelihood ratio of the true rays in some of the lessons."""
+def ray_score(model: Model, labelled: LabelledViews, which: Array, semantic: bool) -> Tensor:
+    """The mean log likelihood ratio of the true rays in some of the views."""
     tokens, views, codes = (
-        torch.from_numpy(part[which]).to(model.device) for part in vars(lessons).values()
+        torch.from_numpy(part[which]).to(model.device) for part in vars(labelled).values()
     )
     rings, _ = model.image_branch(tokens.float(), views)
     return RayLikelihood(model.codebooks, semantic).ratios(rings).gather(3, codes[..., None]).mean()
 
 
 def adapt(
-    model: Model, lessons: Lessons, held_back: Lessons, semantic: bool, progress: Progress
+    model: Model,
+    labelled: LabelledViews,
+    held_back: LabelledViews,
+    semantic: bool,
+    progress: Progress,
 ) -> dict[str, Array]:
     """The image branch's new weights, or its old ones if those do better on the held-back views."""
     adapted = copy.deepcopy(model)
-    branch, count = adapted.image_branch.requires_grad_(), len(lessons.views)
+    branch, count = adapted.image_branch.requires_grad_(), len(labelled.views)
     optimizer = torch.optim.Adam(branch.parameters(), _RATE)
     order = np.concatenate(
         [np.random.default_rng(seed).permutation(count) for seed in range(_PASSES)]
@@ -69,7 +73,7 @@ def adapt(
             (step + 1) / 10, 2 - 2 * step / len(batches), 1
         )
         optimizer.zero_grad()
-        (-ray_score(adapted, lessons, batch, semantic)).backward()
+        (-ray_score(adapted, labelled, batch, semantic)).backward()
         optimizer.step()
     with torch.no_grad():
         for new, old in zip(branch.parameters(), model.image_branch.parameters(), strict=True):

@@ -1,4 +1,4 @@
-"""Triangulation and bundle adjustment, which turn tracks into landmarks and mend the poses."""
+"""Triangulation and bundle adjustment, which turn tracks into landmarks and correct the poses."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from laser_ros.arrays import Array
 from laser_ros.progress import Progress
 from laser_ros.scr.projection import linearize
 from laser_ros.scr.site import LEAST_POSE_SIGMAS
-from laser_ros.teaching.tracks import Sights, link
+from laser_ros.teaching.tracks import Correspondences, link
 
 _FIRST_SIGMAS = np.array([0.04, 0.04, 0.02, 0.01, 0.01, 0.01])
 _TOLERANCES = 0.05, 0.015, 0.004, 0.0
@@ -21,39 +21,45 @@ _VAGUEST = 0.12
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """The mended stances, and the points that they saw."""
+    """The corrected poses, and the points that they saw."""
 
-    stances: Array
+    poses_6d: Array
     sigmas: Array
-    """[6]: the typical error of the stances as they were given."""
+    """[6]: the typical error of the poses as they were given."""
     points: Array
     covariances: Array
     keypoints: Array
-    """[observations]: indices into the sights."""
+    """[observations]: indices into the correspondences."""
     owners: Array
     """[observations]: indices of points."""
 
 
-def reconstruct(sights: Sights, poses: Array, mountings: Array, progress: Progress) -> Structure:
-    """The given poses are priors, trusted as far as the images bear them out."""
+def reconstruct(
+    correspondences: Correspondences, poses: Array, mountings: Array, progress: Progress
+) -> Structure:
+    """The given poses are priors, trusted as far as the images confirm them."""
     given = np.column_stack([poses, np.zeros_like(poses)])
-    stances, sigmas = given, _FIRST_SIGMAS
+    poses_6d, sigmas = given, _FIRST_SIGMAS
     for tolerance in progress(_TOLERANCES, "Triangulating landmarks"):
-        tracks = link(sights, stances, mountings, tolerance)
+        tracks = link(correspondences, poses_6d, mountings, tolerance)
         points, covariances, keypoints, owners = _triangulate(
-            sights, tracks, stances, mountings, tolerance
+            correspondences, tracks, poses_6d, mountings, tolerance
         )
         if not tolerance or not len(points):
             continue
-        seen = sights.frames[keypoints], sights.rays[keypoints], sights.sigmas[keypoints]
+        seen = (
+            correspondences.frames[keypoints],
+            correspondences.rays[keypoints],
+            correspondences.sigmas[keypoints],
+        )
         for slack in tolerance * 0.5 ** np.arange(1, 5):
-            stances, points = _adjust(
-                stances, points, given, sigmas, mountings, owners, *seen, slack
+            poses_6d, points = _adjust(
+                poses_6d, points, given, sigmas, mountings, owners, *seen, slack
             )
-        moved = np.abs(stances - given)[np.bincount(seen[0], minlength=len(given)) >= 10]
+        moved = np.abs(poses_6d - given)[np.bincount(seen[0], minlength=len(given)) >= 10]
         if len(moved):
             sigmas = np.maximum(1.48 * np.median(moved, axis=0), LEAST_POSE_SIGMAS)
-    return Structure(stances, sigmas, points, covariances, keypoints, owners)
+    return Structure(poses_6d, sigmas, points, covariances, keypoints, owners)
 
 
 def _sum_by(index: Array, values: Array, count: int) -> Array:
@@ -67,13 +73,17 @@ def _sum_by(index: Array, values: Array, count: int) -> Array:
 
 
 def _triangulate(
-    sights: Sights, tracks: Array, stances: Array, mountings: Array, tolerance: float
+    correspondences: Correspondences,
+    tracks: Array,
+    poses_6d: Array,
+    mountings: Array,
+    tolerance: float,
 ) -> tuple[Array, Array, Array, Array]:
     """The points nearest to their tracks' lines, their covariances, and the keypoints that fit."""
     keypoints = np.flatnonzero(np.bincount(tracks)[tracks] >= 2)
     names, owners = np.unique(tracks[keypoints], return_inverse=True)
-    starts, ways = (part[keypoints] for part in sights.lines(stances, mountings))
-    sigmas = sights.sigmas[keypoints]
+    starts, ways = (part[keypoints] for part in correspondences.lines(poses_6d, mountings))
+    sigmas = correspondences.sigmas[keypoints]
     across = np.eye(3) - ways[:, :, None] * ways[:, None]
     # A faint pull to 3 m along each line keeps parallel lines solvable.
     pull, faint = starts + 3 * ways, 1e-7 * np.eye(3)
@@ -104,7 +114,7 @@ def _triangulate(
 
 
 def _adjust(
-    stances: Array,
+    poses_6d: Array,
     points: Array,
     given: Array,
     given_sigmas: Array,
@@ -116,14 +126,14 @@ def _adjust(
     slack: float,
 ) -> tuple[Array, Array]:
     """One robust Gauss-Newton step, with the points eliminated by the Schur complement."""
-    projected, by_stance, by_point = linearize(stances, mountings, frames, points[owners])
+    projected, by_pose, by_point = linearize(poses_6d, mountings, frames, points[owners])
     errors = rays - projected
     # Neighbouring keypoints err together, so each counts for less than its sigma says.
     roots = 0.5 / ray_sigmas / (1 + (errors**2).sum(axis=1) / (2 * ray_sigmas + slack) ** 2)
-    by_stance, by_point = by_stance * roots[:, None, None], by_point * roots[:, None, None]
+    by_pose, by_point = by_pose * roots[:, None, None], by_point * roots[:, None, None]
     errors = (errors * roots[:, None])[..., None]
-    stance_t, point_t = by_stance.swapaxes(1, 2), by_point.swapaxes(1, 2)
-    count, offsets = len(stances), given - stances
+    stance_t, point_t = by_pose.swapaxes(1, 2), by_point.swapaxes(1, 2)
+    count, offsets = len(poses_6d), given - poses_6d
     prior = 1 / (given_sigmas**2 + offsets**2 / 9)
 
     inverses = np.linalg.inv(_sum_by(owners, point_t @ by_point, len(points)) + np.eye(3))
@@ -141,11 +151,11 @@ def _adjust(
     mixed = stance_t @ by_point
     coupling, reducer = by_frame_and_point(mixed), by_frame_and_point(mixed @ inverses[owners])
     reduced = -(reducer @ coupling.T).toarray()
-    own = _sum_by(frames, stance_t @ by_stance, count) + prior[:, None] * np.eye(6)
+    own = _sum_by(frames, stance_t @ by_pose, count) + prior[:, None] * np.eye(6)
     reduced.reshape(count, 6, count, 6)[np.arange(count), :, np.arange(count)] += own
     pull = _sum_by(frames, stance_t @ errors, count)[..., 0] + prior * offsets
     step = solve(
         reduced, pull.ravel() - reducer @ point_pull.ravel(), assume_a="pos", overwrite_a=True
     )
     moves = inverses @ (point_pull - (coupling.T @ step).reshape(-1, 3, 1))
-    return stances + step.reshape(-1, 6), points + moves[..., 0]
+    return poses_6d + step.reshape(-1, 6), points + moves[..., 0]

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from laser_ros.arrays import Array
+from laser_ros.laser.augmentation import augment
 from laser_ros.laser.model import Model
 from laser_ros.laser.view import View, view_of
 from laser_ros.scr.head import FEATURES, Head, patch_rays
@@ -17,8 +18,7 @@ from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
 from laser_ros.teaching.adjustment import Structure
 from laser_ros.teaching.keyframes import Keyframes
-from laser_ros.teaching.tracks import Sights
-from laser_ros.training.augmentation import augment
+from laser_ros.teaching.tracks import Correspondences
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Buffer:
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class ViewFeatures:
     """One view of a keyframe, through the backbone."""
 
     tokens: Tensor
@@ -56,7 +56,7 @@ class Glance:
 
 
 @torch.no_grad()
-def glance(model: Model, frame: Frame, rng: Generator | None = None) -> Glance:
+def view_features(model: Model, frame: Frame, rng: Generator | None = None) -> ViewFeatures:
     """With `rng`, of a random part of the image in random light. That turns and zooms the view."""
     if rng:
         size = np.array([frame.camera.width, frame.camera.height])
@@ -70,7 +70,7 @@ def glance(model: Model, frame: Frame, rng: Generator | None = None) -> Glance:
     picture, view, base_from_eye = view_of(frame)
     pixels = torch.from_numpy(picture).to(model.device)[None]
     pictures = augment(pixels, hide=False) if rng else pixels.permute(0, 3, 1, 2) / 255
-    return Glance(model.tokens(pictures, model.views(view))[0], view, base_from_eye)
+    return ViewFeatures(model.tokens(pictures, model.views(view))[0], view, base_from_eye)
 
 
 def principal_components(tokens: Tensor) -> dict[str, Array]:
@@ -86,20 +86,20 @@ def fill(
     model: Model,
     head: Head,
     keyframes: Keyframes,
-    sights: Sights,
+    correspondences: Correspondences,
     structure: Structure,
     index: int,
-    seen: Glance,
+    seen: ViewFeatures,
 ) -> Buffer:
     """One view's patches. Their targets are LASER's depths, bent to pass through the landmarks."""
     mounting = keyframes.mountings[index]
     rays = patch_rays(seen.view, seen.base_from_eye, mounting)
     _, depth = model.image_branch(seen.tokens[None], model.views(seen.view))
     log_ranges = functional.avg_pool2d(depth[..., 0], 2).flatten().cpu().numpy()
-    (rotation,), (centre,) = map_from_camera(structure.stances[[index]], mounting[None])
+    (rotation,), (centre,) = map_from_camera(structure.poses_6d[[index]], mounting[None])
 
-    own = sights.frames[structure.keypoints] == index
-    apart = np.linalg.norm(rays[:, None] - sights.rays[structure.keypoints[own]], axis=2)
+    own = correspondences.frames[structure.keypoints] == index
+    apart = np.linalg.norm(rays[:, None] - correspondences.rays[structure.keypoints[own]], axis=2)
     pitch = np.linalg.norm(rays[1] - rays[0])
     in_view = apart.min(axis=0) < pitch
     if in_view.sum() >= 5:

@@ -13,7 +13,7 @@ from laser_ros.laser.view import view_of
 from laser_ros.maps.occupancy import FREE, OccupancyMap
 from laser_ros.progress import Progress
 from laser_ros.scr.keypoints import shrunk
-from laser_ros.sensors.assembly import Capture, Skipped
+from laser_ros.sensors.assembly import RawFrame, Skipped
 from laser_ros.sensors.bags import Bag, assemble
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
@@ -98,12 +98,12 @@ def read_keyframes(
     if len(bag.rigs) > 1:
         raise LaserRosError("A site is taught from one camera. Give --image-topic only once.")
 
-    def images(step: str) -> Iterator[Capture | Skipped]:
+    def images(step: str) -> Iterator[RawFrame | Skipped]:
         counted = zip(
             progress(range(bag.image_count), step), assemble(bag.messages(), bag.rig), strict=False
         )
         for _, item in counted:
-            if isinstance(item, Capture) and item.camera is None:
+            if isinstance(item, RawFrame) and item.camera is None:
                 raise LaserRosError(
                     "A site cannot be taught from panoramas. Give --image-topic an ordinary or "
                     "fisheye camera, or localize without a site."
@@ -120,17 +120,17 @@ def read_keyframes(
     poses = found.at(stamps, odometry)
     posed = np.flatnonzero(~np.isnan(poses).any(axis=1))
     chosen = posed[spread_out(poses[posed], most, _APART_M)]
-    mended, jumps = without_jumps(poses[chosen], odometry[chosen]) if len(chosen) else (poses, 0)
-    wanted = dict(zip(chosen.tolist(), mended, strict=False))
+    corrected, jumps = without_jumps(poses[chosen], odometry[chosen]) if len(chosen) else (poses, 0)
+    wanted = dict(zip(chosen.tolist(), corrected, strict=False))
     _check_on_map(occupancy, poses[chosen])
 
     def decoded() -> Iterator[tuple[Frame, Array]]:
         errors = []
-        captures = (item for item in images("Reading keyframes") if isinstance(item, Capture))
-        for index, capture in enumerate(captures):
+        raw_frames = (item for item in images("Reading keyframes") if isinstance(item, RawFrame))
+        for index, raw in enumerate(raw_frames):
             if index in wanted:
                 try:
-                    view_of(frame := capture.decode())
+                    view_of(frame := raw.decode())
                     yield frame, wanted[index]
                 except LaserRosError as error:
                     errors.append(error)

@@ -11,15 +11,15 @@ from laser_ros.scr.landmarks import Landmarks
 from laser_ros.scr.projection import map_from_camera
 from laser_ros.teaching.adjustment import Structure
 from laser_ros.teaching.keyframes import Keyframes
-from laser_ros.teaching.tracks import Sights, alike, partner_frames
+from laser_ros.teaching.tracks import Correspondences, alike, partner_frames
 
-_MOST_LOOKS = 85_000
+_MOST_OBSERVATIONS = 85_000
 _LEAST_LANDMARKS = 50
 
 
-def find_sights(
+def find_correspondences(
     keyframes: Keyframes, taught: Array, device: torch.device, progress: Progress
-) -> Sights:
+) -> Correspondences:
     """The keypoints of the taught keyframes, matched with those of their neighbours."""
     found = [
         find_keypoints(keyframes.frame(i)) for i in progress(taught.tolist(), "Finding keypoints")
@@ -30,7 +30,7 @@ def find_sights(
         alike(found[i], found[j], device) + starts[[i, j]]
         for i, j in progress(partner_frames(keyframes.poses[taught]), "Matching keyframes")
     ]
-    return Sights(
+    return Correspondences(
         np.concatenate([keypoints.rays for keypoints in found]),
         np.concatenate([keypoints.sigmas for keypoints in found]),
         np.concatenate([keypoints.descriptors for keypoints in found]),
@@ -39,17 +39,19 @@ def find_sights(
     )
 
 
-def misplaced(sights: Sights, structure: Structure) -> Array:
+def misplaced(correspondences: Correspondences, structure: Structure) -> Array:
     """[keyframes] bool: those that share much with their neighbours, of which little fits."""
-    count = len(structure.stances)
-    matched = np.bincount(sights.frames[np.unique(sights.pairs)], minlength=count)
-    fitting = np.bincount(sights.frames[structure.keypoints], minlength=count)
+    count = len(structure.poses_6d)
+    matched = np.bincount(correspondences.frames[np.unique(correspondences.pairs)], minlength=count)
+    fitting = np.bincount(correspondences.frames[structure.keypoints], minlength=count)
     share = fitting / np.maximum(matched, 1)
     return (matched > 100) & (share < 0.15 * np.median(share[matched > 0]))
 
 
-def landmarks_of(sights: Sights, structure: Structure, mountings: Array) -> Landmarks:
-    """Where there are too many looks to store, long tracks are thinned and two-frame ones go."""
+def landmarks_of(
+    correspondences: Correspondences, structure: Structure, mountings: Array
+) -> Landmarks:
+    """Where there is too much to store, long tracks are thinned and two-frame ones go."""
     if len(structure.points) < _LEAST_LANDMARKS:
         raise LaserRosError(
             f"Only {len(structure.points)} landmarks fit the poses. Check the camera's calibration "
@@ -59,14 +61,16 @@ def landmarks_of(sights: Sights, structure: Structure, mountings: Array) -> Land
     worth = np.random.default_rng(0).random(len(lengths)) * np.minimum(
         lengths - 1.5, 6 / np.sqrt(lengths)
     )
-    looks = np.sort(np.argsort(-worth)[:_MOST_LOOKS])
-    kept, owners = np.unique(structure.owners[looks], return_inverse=True)
-    keypoints = structure.keypoints[looks]
-    _, centres = map_from_camera(structure.stances, mountings)
+    observations = np.sort(np.argsort(-worth)[:_MOST_OBSERVATIONS])
+    kept, owners = np.unique(structure.owners[observations], return_inverse=True)
+    keypoints = structure.keypoints[observations]
+    _, centres = map_from_camera(structure.poses_6d, mountings)
     return Landmarks(
         structure.points[kept],
         structure.covariances[kept].astype(np.float32),
         owners.astype(np.int32),
-        (structure.points[kept][owners] - centres[sights.frames[keypoints]]).astype(np.float16),
-        sights.descriptors[keypoints],
+        (structure.points[kept][owners] - centres[correspondences.frames[keypoints]]).astype(
+            np.float16
+        ),
+        correspondences.descriptors[keypoints],
     )

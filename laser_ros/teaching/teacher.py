@@ -15,15 +15,21 @@ from laser_ros.progress import Progress
 from laser_ros.scr.head import FEATURES, Head
 from laser_ros.scr.projection import map_from_camera
 from laser_ros.scr.site import MapIdentity, Site
-from laser_ros.teaching.adaptation import Lessons, adapt
+from laser_ros.teaching.adaptation import LabelledViews, adapt
 from laser_ros.teaching.adjustment import Structure, reconstruct
 from laser_ros.teaching.anchors import first_weights
 from laser_ros.teaching.budget import Budget
-from laser_ros.teaching.buffer import Buffer, Glance, fill, glance, principal_components
+from laser_ros.teaching.buffer import (
+    Buffer,
+    ViewFeatures,
+    fill,
+    principal_components,
+    view_features,
+)
 from laser_ros.teaching.egfs import HeadTrainer, Masker
 from laser_ros.teaching.keyframes import Keyframes, spread_out
-from laser_ros.teaching.survey import find_sights, landmarks_of, misplaced
-from laser_ros.teaching.tracks import Sights
+from laser_ros.teaching.survey import find_correspondences, landmarks_of, misplaced
+from laser_ros.teaching.tracks import Correspondences
 from laser_ros.teaching.workspace import Workspace
 
 _HELD_BACK = 24
@@ -47,19 +53,23 @@ class Teacher:
         self.held_back = ((np.arange(count) + 0.5) * len(keyframes) / count).astype(int)
         surveyed = np.setdiff1d(np.arange(len(keyframes)), self.held_back)
 
-        self._sights = self._step(
-            "sights", Sights, lambda: find_sights(keyframes, surveyed, model.device, progress)
+        self._correspondences = self._step(
+            "correspondences",
+            Correspondences,
+            lambda: find_correspondences(keyframes, surveyed, model.device, progress),
         )
         self.structure = self._step(
-            "structure",
+            "reconstruction",
             Structure,
-            lambda: reconstruct(self._sights, keyframes.poses, keyframes.mountings, progress),
+            lambda: reconstruct(
+                self._correspondences, keyframes.poses, keyframes.mountings, progress
+            ),
         )
-        self._landmarks = landmarks_of(self._sights, self.structure, keyframes.mountings)
-        self.rejected = np.flatnonzero(misplaced(self._sights, self.structure))
+        self._landmarks = landmarks_of(self._correspondences, self.structure, keyframes.mountings)
+        self.rejected = np.flatnonzero(misplaced(self._correspondences, self.structure))
         self.taught = np.setdiff1d(surveyed, self.rejected)
         self.landmark_counts = np.bincount(
-            self._sights.frames[self.structure.keypoints], minlength=len(keyframes)
+            self._correspondences.frames[self.structure.keypoints], minlength=len(keyframes)
         )
         self._origin = np.append(keyframes.poses[:, :2].mean(axis=0), 0)
         self._components: dict[str, Array] = self._step("components", dict, self._find_components)
@@ -73,7 +83,7 @@ class Teacher:
         )
         head = self._head(len(weights["anchors"]))
         _load(head, weights)
-        rotations, centres = map_from_camera(self.structure.stances, self._keyframes.mountings)
+        rotations, centres = map_from_camera(self.structure.poses_6d, self._keyframes.mountings)
         return HeadTrainer(head, self.buffer, rotations, centres, self._origin, budget)
 
     def train_head(self, masker: Masker) -> Head:
@@ -99,18 +109,18 @@ class Teacher:
             rng, caster, poses = (
                 np.random.default_rng(0),
                 RayCaster(occupancy),
-                self.structure.stances[:, :3],
+                self.structure.poses_6d[:, :3],
             )
             chosen = self._spread(self._budget.adaptation_views)
             seen = [
-                self._glance(i, rng if i % 2 else None)
+                self._view_features(i, rng if i % 2 else None)
                 for i in self._progress(chosen, "Labelling views for LASER")
             ]
-            lessons = Lessons.of(caster, seen, poses[chosen])
-            tests = Lessons.of(
-                caster, list(map(self._glance, self.held_back)), poses[self.held_back]
+            labelled = LabelledViews.of(caster, seen, poses[chosen])
+            tests = LabelledViews.of(
+                caster, list(map(self._view_features, self.held_back)), poses[self.held_back]
             )
-            return adapt(self._model, lessons, tests, occupancy.labels is not None, self._progress)
+            return adapt(self._model, labelled, tests, occupancy.labels is not None, self._progress)
 
         weights: dict[str, Array] = self._step("adapted", dict, work)
         _load(self._model.image_branch, weights)
@@ -129,23 +139,25 @@ class Teacher:
     def _spread(self, count: int) -> list[int]:
         return self.taught[spread_out(self._keyframes.poses[self.taught], count)].tolist()
 
-    def _glance(self, index: int, rng: np.random.Generator | None = None) -> Glance:
-        return glance(self._model, self._keyframes.frame(index), rng)
+    def _view_features(self, index: int, rng: np.random.Generator | None = None) -> ViewFeatures:
+        return view_features(self._model, self._keyframes.frame(index), rng)
 
     def _find_components(self) -> dict[str, Array]:
         chosen = self._progress(self._spread(40), "Choosing features")
-        return principal_components(torch.cat([self._glance(index).tokens for index in chosen]))
+        return principal_components(
+            torch.cat([self._view_features(index).tokens for index in chosen])
+        )
 
     def _fill_buffer(self) -> Buffer:
         head, count = self._head(0), len(self.taught)
-        scene = self._model, head, self._keyframes, self._sights, self.structure
+        scene = self._model, head, self._keyframes, self._correspondences, self.structure
 
         def part(views: range) -> Buffer:
             indices = self.taught[np.array(views) % count]
             rngs = [np.random.default_rng(view) if view >= count else None for view in views]
             return Buffer.join(
                 [
-                    fill(*scene, i, self._glance(i, rng))
+                    fill(*scene, i, self._view_features(i, rng))
                     for i, rng in zip(indices, rngs, strict=True)
                 ]
             )

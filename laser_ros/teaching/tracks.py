@@ -19,7 +19,7 @@ _RATIO = 0.85
 
 
 @dataclass(frozen=True, eq=False)
-class Sights:
+class Correspondences:
     """The keypoints of all keyframes, end to end, and the pairs of them that look alike."""
 
     rays: Array
@@ -29,9 +29,9 @@ class Sights:
     pairs: Array
     """[pairs, 2]: indices of keypoints."""
 
-    def lines(self, stances: Array, mountings: Array) -> tuple[Array, Array]:
+    def lines(self, poses_6d: Array, mountings: Array) -> tuple[Array, Array]:
         """Each keypoint's line of sight in the map: its start and its direction."""
-        rotations, centres = map_from_camera(stances, mountings)
+        rotations, centres = map_from_camera(poses_6d, mountings)
         ways = np.einsum("mij,mj->mi", rotations[self.frames], directions(self.rays))
         return centres[self.frames], ways
 
@@ -61,10 +61,12 @@ def alike(first: Keypoints, second: Keypoints, device: torch.device) -> Array:
     return np.column_stack([rows, best])[mutual & clear]
 
 
-def link(sights: Sights, stances: Array, mountings: Array, tolerance: float) -> Array:
+def link(
+    correspondences: Correspondences, poses_6d: Array, mountings: Array, tolerance: float
+) -> Array:
     """Each keypoint's track, joined by the pairs whose lines of sight nearly meet in front."""
-    starts, ways = sights.lines(stances, mountings)
-    first, second = sights.pairs.T
+    starts, ways = correspondences.lines(poses_6d, mountings)
+    first, second = correspondences.pairs.T
     a, b, baseline = ways[first], ways[second], starts[second] - starts[first]
     baseline /= np.linalg.norm(baseline, axis=1, keepdims=True) + 1e-9
     # As the point comes in from infinity, the second line swings off the first, against the
@@ -72,7 +74,7 @@ def link(sights: Sights, stances: Array, mountings: Array, tolerance: float) -> 
     swing = (a * baseline).sum(axis=1, keepdims=True) * a - baseline
     swing /= np.linalg.norm(swing, axis=1, keepdims=True) + 1e-9
     along, across = (b * swing).sum(axis=1), (b * np.cross(a, swing)).sum(axis=1)
-    limit = tolerance + 3 * sights.sigmas[first]
+    limit = tolerance + 3 * correspondences.sigmas[first]
     meet = np.hypot(np.minimum(along, 0), across) < limit
     graph = coo_matrix((np.ones(meet.sum()), (first[meet], second[meet])), (len(ways),) * 2)
     return connected_components(graph, directed=False)[1]

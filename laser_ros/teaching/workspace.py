@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from laser_ros.errors import LaserRosError, one_line
+from laser_ros.files import replacing
 
 T = TypeVar("T")
 
@@ -30,13 +31,13 @@ class Workspace:
 
     def step(self, name: str, kind: Callable[..., T], work: Callable[[], T]) -> T:
         """The saved result, or else that of `work`: a dict or a dataclass, of arrays."""
-        path, partial = self._folder / f"{name}.npz", self._folder / "partial.npz"
+        path = self._folder / f"{name}.npz"
         if path.exists():
             with np.load(path) as saved:
                 return kind(**saved)
         result = work()
-        np.savez(partial, **(result if isinstance(result, dict) else vars(result)))
-        partial.replace(path)
+        with replacing(path) as file:
+            np.savez(file, **(result if isinstance(result, dict) else vars(result)))
         return result
 
     def remove(self) -> None:

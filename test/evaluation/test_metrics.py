@@ -8,13 +8,13 @@ import sys
 import numpy as np
 
 from laser_ros import planar
-from laser_ros.estimate import Estimate, Hypothesis, Posterior
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Reason
 from laser_ros.evaluation import gallery, report
 from laser_ros.evaluation.metrics import measure
 from laser_ros.evaluation.restarts import replay
 from laser_ros.evaluation.wording import verdict
 from laser_ros.sensors.assembly import Skipped
-from laser_ros.sensors.moments import Moment
+from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.sensors.tum import tum_line
 from laser_ros.trajectory import write_trajectory
 from support import DATA, SECOND, START, drive, needs_data, room
@@ -40,17 +40,19 @@ class Scripted:
         pose = true_pose(frame) + self.errors[(frame.stamp_ns - START) * 2 // SECOND]
         covariance = np.array([[0.01, 0.005, 0], [0.005, 0.02, 0], [0, 0, 0.001]])
         best = Hypothesis(pose, covariance, 0.9)
-        return Estimate(frame.stamp_ns, (best,), self.seen >= self.needs)
+        return Estimate(
+            frame.stamp_ns, (best,), None if self.seen >= self.needs else Reason.AMBIGUOUS
+        )
 
     def posterior(self):
         return Posterior(np.full((2, 3, 4), 1 / 24, np.float32), 1.0, np.zeros(3))
 
 
-def evaluated(localizer, episode, has_truth=True, moments=None):
+def evaluated(localizer, episode, has_truth=True, frame_sets=None):
     frames = drive(len(localizer.errors))
     truth = {frame.stamp_ns / 1e9: true_pose(frame) for frame in frames if has_truth}
-    pictures, moments = gallery.Gallery(), moments or [Moment((frame,)) for frame in frames]
-    result = replay(moments, localizer, episode, truth, pictures.watch)
+    pictures, frame_sets = gallery.Gallery(), frame_sets or [FrameSet((frame,)) for frame in frames]
+    result = replay(frame_sets, localizer, episode, truth, pictures.watch)
     return measure(result), result, pictures
 
 
@@ -118,14 +120,14 @@ def test_without_truth_fixes_are_held_against_odometry():
 def test_the_figures_are_those_of_the_benchmarks_scorer(tmp_path):
     random, frames = np.random.default_rng(0), drive(103)
     localizer = Scripted(random.standard_cauchy((103, 3)) * (0.05, 0.05, 0.03))
-    moments = [Moment((frame,)) for frame in frames]
-    moments[9] = Moment((), (Skipped(frames[9].stamp_ns, "Corrupt."),))
+    frame_sets = [FrameSet((frame,)) for frame in frames]
+    frame_sets[9] = FrameSet((), (Skipped(frames[9].stamp_ns, "Corrupt."),))
     (tmp_path / "truth").write_text("".join(tum_line(f.stamp_ns, true_pose(f)) for f in frames))
     with (tmp_path / "csv").open("w") as file:
-        write_trajectory(file, moments, localizer, ["map"], restart_every=5)
+        write_trajectory(file, frame_sets, localizer, ["map"], restart_every=5)
     command = [DATA.parent / "score.py", tmp_path / "csv", tmp_path / "truth", "--episode", "5"]
     expected = json.loads(subprocess.check_output([sys.executable, *command]))
-    found = evaluated(localizer, 5, moments=moments)[0]["restarts"]
+    found = evaluated(localizer, 5, frame_sets=frame_sets)[0]["restarts"]
     assert {key: found[key] for key in expected} == expected
 
 

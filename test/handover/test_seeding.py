@@ -6,11 +6,12 @@ import pytest
 from laser_ros import planar
 from laser_ros.estimate import Hypothesis, Posterior
 from laser_ros.handover.anchor import Anchor
-from laser_ros.handover.fix import Fix, Odometry, seed_from
+from laser_ros.handover.fix import Fix, seed_from
 from laser_ros.handover.floors import matching_floor
 from laser_ros.handover.particles import sample
 from laser_ros.handover.seeding import Policy, Seeder, State
 from laser_ros.maps.occupancy import OCCUPIED
+from laser_ros.odometry import Odometry
 from support import SECOND, room
 
 MAP_FROM_ODOM = np.array([3.0, 1.0, np.pi / 2])

@@ -8,15 +8,18 @@ from laser_ros import planar
 from laser_ros.laser.cutting import cut
 from laser_ros.laser.saliency import most_salient
 from laser_ros.laser.view import view_of
+from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
-from laser_ros.simulation.rigs import Rig
 
 FISHEYE = Camera(800, 800, 240, 240, 400, 400, (0.02, -0.01, 0, 0), fisheye=True)
 
 
 def mounted(camera, pitch=0, roll=0):
-    mounting = planar.to_matrix(np.array([0.2, 0, 1])) @ Rig(0, 1, pitch, roll).base_from_camera
+    mounting = (
+        planar.to_matrix(np.array([0.2, 0, 1]))
+        @ SimulatedCamera(0, 1, pitch, roll).base_from_camera
+    )
     return Frame(0, np.zeros((camera.height, camera.width, 3), np.uint8), camera, mounting)
 
 

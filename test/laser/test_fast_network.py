@@ -10,13 +10,15 @@ from laser_ros.laser import export, runtime
 from laser_ros.laser.folding import FoldedBackbone
 from laser_ros.laser.runtime import EXACT, relative_error
 from laser_ros.laser.view import view_of
-from laser_ros.simulation.driving import simulate_drive
-from laser_ros.simulation.rigs import Rig
+from laser_ros.research.simulation.cameras import SimulatedCamera
+from laser_ros.research.simulation.driving import simulate_drive
 
 
 @pytest.fixture(scope="module")
 def seen(studio):
-    drive = simulate_drive(studio, np.random.default_rng(1), "home", "plan", Rig(80, 0.6, -10), 1)
+    drive = simulate_drive(
+        studio, np.random.default_rng(1), "home", "plan", SimulatedCamera(80, 0.6, -10), 1
+    )
     return view_of(drive.frames[0])[:2]
 
 

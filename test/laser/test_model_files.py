@@ -14,7 +14,7 @@ from laser_ros.laser.storage import (
     write_tensors,
 )
 from laser_ros.laser.view import HEIGHT, WIDTH, View
-from laser_ros.training.recipe import Recipe
+from laser_ros.research.training.recipe import Recipe
 
 PICTURE = np.kron(np.arange(36).reshape(3, 4, 3) * 7, np.ones((HEIGHT // 3, WIDTH // 4, 1))).astype(
     "u1"

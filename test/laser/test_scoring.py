@@ -7,10 +7,10 @@ from laser_ros.laser import scoring
 from laser_ros.laser.codebooks import DIMENSIONS, Codebooks
 from laser_ros.laser.likelihood import RayLikelihood
 from laser_ros.laser.ring import on_ring
-from laser_ros.laser.scoring import Scorer
 from laser_ros.laser.view import COLUMNS, View
 from laser_ros.maps.ray_table import HEADING_STEP, HEADINGS
 from laser_ros.maps.rays import ANGLES, CODES, DISTANCES, Label, distance_m
+from laser_ros.maps.scoring import Scorer
 
 
 @pytest.mark.parametrize("reach", [0, 3, 8, 9, 13, 25, 32])

@@ -9,9 +9,9 @@ from laser_ros import planar
 from laser_ros.errors import LaserRosError
 from laser_ros.laser import geometry
 from laser_ros.laser.view import HEIGHT, WIDTH, view_of
+from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
-from laser_ros.simulation.rigs import Rig
 
 CAMERAS = {
     "ideal": Camera(640, 480, 400, 400, 319.5, 239.5),
@@ -29,7 +29,8 @@ def blank(camera, base_from_camera):
 @pytest.mark.parametrize("name", CAMERAS)
 def test_a_spot_on_the_floor_is_sampled_where_it_appears(name, roll):
     mounting = (
-        planar.to_matrix(np.array([0.2, -0.1, 2.0])) @ Rig(0, 0.8, -20, roll).base_from_camera
+        planar.to_matrix(np.array([0.2, -0.1, 2.0]))
+        @ SimulatedCamera(0, 0.8, -20, roll).base_from_camera
     )
     frame = blank(CAMERAS[name], mounting)
     _, view, base_from_eye = view_of(frame)
@@ -53,7 +54,7 @@ def test_a_spot_on_the_floor_is_sampled_where_it_appears(name, roll):
 
 
 def test_an_ideal_camera_gives_its_whole_image_and_its_own_angles():
-    rig = Rig(90, 1.2, pitch=-25, roll=8)
+    rig = SimulatedCamera(90, 1.2, pitch=-25, roll=8)
     frame = blank(rig.camera(WIDTH, HEIGHT), rig.base_from_camera)
     frame.image[:] = cv2.blur(
         np.random.default_rng(0).integers(0, 255, frame.image.shape, "u1"), (5, 5)
@@ -76,7 +77,8 @@ def test_column_points_and_pixel_hints_agree_on_bearings():
 
 
 @pytest.mark.parametrize(
-    ("rig", "cause"), [(Rig(90, 0.0), "0.00 m above"), (Rig(90, 1, -90), "pitched by -90")]
+    ("rig", "cause"),
+    [(SimulatedCamera(90, 0.0), "0.00 m above"), (SimulatedCamera(90, 1, -90), "pitched by -90")],
 )
 def test_an_unusable_mounting_is_named(rig, cause):
     with pytest.raises(LaserRosError, match=cause):

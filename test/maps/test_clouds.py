@@ -8,7 +8,7 @@ from laser_ros.maps.loading import load_map
 from laser_ros.maps.occupancy import FREE, OCCUPIED, OccupancyMap
 from laser_ros.maps.ray_layers import Label
 from laser_ros.maps.rays import ANGLES, DISTANCES, RayCaster, distance_m
-from laser_ros.studies.plans import scattered
+from laser_ros.research.studies.plans import scattered
 from support import DATA, needs_data
 
 

@@ -16,7 +16,7 @@ from laser_ros.maps.labels import with_label_image, with_labels
 from laser_ros.maps.loading import load_map, save_map
 from laser_ros.maps.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from laser_ros.maps.rays import ANGLES, DISTANCES, Label, distance_m
-from laser_ros.simulation.mapping import make_map
+from laser_ros.research.simulation.mapping import make_map
 from support import DATA, needs_data
 
 DOORWAY, WINDOW = np.s_[20:40, 59:62], np.s_[67:70, 20:50]

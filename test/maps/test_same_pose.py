@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from belief.test_fusion import Robot, two_rooms
+from belief.test_filter import Robot, two_rooms
 from PIL import Image
 
 from laser_ros import planar

@@ -12,7 +12,7 @@ HEADER = messages.header_message(START + 7, "map")
 
 def test_yaw_takes_the_last_row_and_column_of_the_covariance():
     covariance = np.array([[4, 1, 0.5], [1, 3, 0.25], [0.5, 0.25, 2]])
-    estimate = Estimate(START + 7, (Hypothesis(np.array([1, 2, -3.0]), covariance, 0.5),), True)
+    estimate = Estimate(START + 7, (Hypothesis(np.array([1, 2, -3.0]), covariance, 0.5),), None)
     message = messages.hypotheses_message(estimate, HEADER, ["a.yaml"])
     full = message.hypotheses[0].pose.covariance
     assert full[[0, 1, 5, 7, 11, 35]].tolist() == [4, 1, 0.5, 3, 0.25, 2]

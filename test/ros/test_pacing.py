@@ -1,12 +1,12 @@
 import pytest
 
 from laser_ros.ros.pacing import can_wait
-from laser_ros.sensors.assembly import Capture
+from laser_ros.sensors.assembly import RawFrame
 from support import CAMERA, MOUNTING, SECOND, rigid
 
 
-def capture(t, odom_from_base):
-    return Capture(round(t * SECOND), None, CAMERA, MOUNTING, odom_from_base)
+def raw(t, odom_from_base):
+    return RawFrame(round(t * SECOND), None, CAMERA, MOUNTING, odom_from_base)
 
 
 @pytest.mark.parametrize(
@@ -31,4 +31,4 @@ def capture(t, odom_from_base):
     ],
 )
 def test_only_an_image_that_can_tell_nothing_urgent_waits(t, odometry, watching, waits):
-    assert can_wait(capture(t, odometry), capture(10, rigid()), 1.0, watching) is waits
+    assert can_wait(raw(t, odometry), raw(10, rigid()), 1.0, watching) is waits

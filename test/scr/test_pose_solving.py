@@ -3,21 +3,23 @@ import numpy as np
 import pytest
 
 from laser_ros import planar
+from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.scr.keypoints import find_keypoints
 from laser_ros.scr.projection import directions, linearize, map_from_camera
 from laser_ros.scr.solving import Matches, polish, propose
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
-from laser_ros.simulation.rigs import Rig
 
-MOUNTING = planar.to_matrix(np.array([0.3, -0.1, 0.8])) @ Rig(80, 0.9, -15, 4).base_from_camera
-WOBBLE = np.array([0.01, 0.005, 0.005])
+MOUNTING = (
+    planar.to_matrix(np.array([0.3, -0.1, 0.8])) @ SimulatedCamera(80, 0.9, -15, 4).base_from_camera
+)
+MOUNTING_SIGMAS = np.array([0.01, 0.005, 0.005])
 SIGMA = 0.002
 
 
-def scene(rng, stance, count, outliers):
+def scene(rng, pose_6d, count, outliers):
     rays = rng.uniform(-0.7, 0.7, (count, 2))
-    (rotation,), (centre,) = map_from_camera(stance[None], MOUNTING[None])
+    (rotation,), (centre,) = map_from_camera(pose_6d[None], MOUNTING[None])
     points = centre + directions(rays) @ rotation.T * rng.uniform(1, 8, (count, 1))
     wrong = rng.random((count, 1)) < outliers
     rays = np.where(wrong, rng.uniform(-0.7, 0.7, rays.shape), rng.normal(rays, SIGMA))
@@ -25,25 +27,29 @@ def scene(rng, stance, count, outliers):
 
 
 def test_the_jacobians_are_the_derivatives():
-    stance = np.array([2.0, -1.0, 2.5, 0.01, 0.0, 0.0])
-    points = scene(np.random.default_rng(0), stance, 5, 0).points
+    pose_6d = np.array([2.0, -1.0, 2.5, 0.01, 0.0, 0.0])
+    points = scene(np.random.default_rng(0), pose_6d, 5, 0).points
 
-    def linear(stance, points):
-        return linearize(stance[None], MOUNTING[None], np.zeros(5, int), points)
+    def linear(pose_6d, points):
+        return linearize(pose_6d[None], MOUNTING[None], np.zeros(5, int), points)
 
-    rays, by_stance, by_point = linear(stance, points)
+    rays, by_pose, by_point = linear(pose_6d, points)
     for axis, step in enumerate(1e-6 * np.eye(9)):
-        change = (linear(stance + step[:6], points + step[6:])[0] - rays) / 1e-6
-        assert change == pytest.approx(np.dstack([by_stance, by_point])[..., axis], abs=1e-4)
+        change = (linear(pose_6d + step[:6], points + step[6:])[0] - rays) / 1e-6
+        assert change == pytest.approx(np.dstack([by_pose, by_point])[..., axis], abs=1e-4)
 
 
 def test_poses_are_found_among_outliers_and_their_covariance_is_honest():
     rng, squares = np.random.default_rng(1), []
     for _ in range(40):
-        stance = np.concatenate([rng.uniform(-3, 3, 3) * (200, 200, 1), rng.normal(0, WOBBLE)])
-        matches = scene(rng, stance, 150, outliers=0.75)
-        solution = polish(matches, MOUNTING, propose(matches, MOUNTING, 0.02, 1)[0], WOBBLE, 5)
-        error = planar.difference(solution.pose, stance[:3])
+        pose_6d = np.concatenate(
+            [rng.uniform(-3, 3, 3) * (200, 200, 1), rng.normal(0, MOUNTING_SIGMAS)]
+        )
+        matches = scene(rng, pose_6d, 150, outliers=0.75)
+        solution = polish(
+            matches, MOUNTING, propose(matches, MOUNTING, 0.02, 1)[0], MOUNTING_SIGMAS, 5
+        )
+        error = planar.difference(solution.pose, pose_6d[:3])
         assert np.abs(error).max() < 0.015
         squares.append(error @ np.linalg.solve(solution.covariance, error))
     assert np.mean(squares) == pytest.approx(3, rel=0.4)
@@ -53,7 +59,8 @@ def test_poses_are_found_among_outliers_and_their_covariance_is_honest():
 def test_random_matches_get_little_support(count):
     matches = scene(np.random.default_rng(2), np.zeros(6), count, outliers=1)
     supports = [
-        polish(matches, MOUNTING, s, WOBBLE, 3).support for s in propose(matches, MOUNTING, 0.02, 3)
+        polish(matches, MOUNTING, s, MOUNTING_SIGMAS, 3).support
+        for s in propose(matches, MOUNTING, 0.02, 3)
     ]
     assert max(supports, default=0) < 6
 

@@ -9,11 +9,11 @@ import torch
 from laser_ros.errors import LaserRosError
 from laser_ros.estimate import Stage
 from laser_ros.evaluation.outcomes import compare
-from laser_ros.evaluation.site_benchmark import site_table
-from laser_ros.evaluation.validation import validation_drive
 from laser_ros.laser import storage
 from laser_ros.localizer import Localizer
 from laser_ros.maps.occupancy import OCCUPIED
+from laser_ros.research.benchmarks.sites import site_table
+from laser_ros.research.validation import validation_drive
 from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.assembly import Capture
+from laser_ros.sensors.assembly import RawFrame
 from laser_ros.sensors.bag_writer import frame_messages, write_messages
 from laser_ros.sensors.bags import Bag
-from laser_ros.sensors.moments import newest
+from laser_ros.sensors.frame_sets import newest
 from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig, rigs_of
 from support import CAMERA, MOUNTING, START, drive, rigid, tf
 
@@ -36,7 +36,7 @@ def moments(tmp_path):
             link = tf(START + ms * MS, "odom", "base_footprint", rigid(x=ms / 1000))
             messages.append(("/tf", START + ms * MS, link))
         write_messages(tmp_path / "bag", sorted(messages, key=lambda item: item[1]))
-        with closing(Bag(tmp_path / "bag", *rigs_of({"image_topic": TOPICS}))) as bag:
+        with closing(Bag(tmp_path / "bag", *rigs_of(**{"image_topic": TOPICS}))) as bag:
             return list(bag.moments())
 
     return moments
@@ -86,7 +86,7 @@ def test_a_camera_that_cannot_be_used_costs_only_its_own_images(moments, rear, c
 
 def test_merging_keeps_a_slow_cameras_image_but_none_of_an_old_epoch():
     slow, old, new = (
-        Capture(t, None, None, MOUNTING, None, s) for t, s in [(1, 1), (2, 0), (3, 0)]
+        RawFrame(t, None, None, MOUNTING, None, s) for t, s in [(1, 1), (2, 0), (3, 0)]
     )
     assert newest([slow, old, new]) == (new, slow)
     looped = replace(old, stamp_ns=0, epoch=1)
@@ -100,7 +100,7 @@ def test_a_setting_is_given_for_each_camera_or_once_for_all():
         Rig(topic, base_frame="b", camera_axes=CameraAxes.BODY, image_geometry=geometry)
         for topic, geometry in zip(TOPICS, geometries, strict=True)
     )
-    assert rigs_of({"image_topic": None, "camera_frame": "eye"}) == (Rig(camera_frame="eye"),)
+    assert rigs_of(**{"image_topic": None, "camera_frame": "eye"}) == (Rig(camera_frame="eye"),)
     with pytest.raises(LaserRosError, match=r"--camera-frame.*for 2 image topics"):
         rigs_of(settings | {"camera_frame": ["eye"]})
 
@@ -108,4 +108,4 @@ def test_a_setting_is_given_for_each_camera_or_once_for_all():
 def test_one_camera_is_not_read_twice(tmp_path):
     write_messages(tmp_path / "bag", camera("front", [0]))
     with pytest.raises(LaserRosError, match="both use /front/image"):
-        Bag(tmp_path / "bag", *rigs_of({"image_topic": [TOPICS[0], TOPICS[0][1:]]}))
+        Bag(tmp_path / "bag", *rigs_of(**{"image_topic": [TOPICS[0], TOPICS[0][1:]]}))

@@ -4,19 +4,19 @@ import torch
 
 from laser_ros import planar
 from laser_ros.errors import LaserRosError
+from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.scr.projection import map_from_camera, project
 from laser_ros.sensors.frame import Frame
-from laser_ros.simulation.rigs import Rig
 from laser_ros.teaching.adjustment import reconstruct
 from laser_ros.teaching.keyframes import Keyframes
-from laser_ros.teaching.survey import find_sights, landmarks_of, misplaced
-from laser_ros.teaching.tracks import Sights, partner_frames
+from laser_ros.teaching.survey import find_correspondences, landmarks_of, misplaced
+from laser_ros.teaching.tracks import Correspondences, partner_frames
 from support import CAMERA
 
 COUNT = 60
 ANGLES = np.linspace(0, 2 * np.pi, COUNT, endpoint=False)
 TRUTH = np.column_stack([2 * np.cos(ANGLES), 2 * np.sin(ANGLES), ANGLES + np.pi / 2])
-MOUNTINGS = np.tile(Rig(90, 0.5).base_from_camera, (COUNT, 1, 1))
+MOUNTINGS = np.tile(SimulatedCamera(90, 0.5).base_from_camera, (COUNT, 1, 1))
 
 
 def quietly(items, _):
@@ -37,12 +37,14 @@ def circuit(rng):
     wrong = rng.random(len(pairs)) < 0.01
     pairs[wrong, 1] = np.minimum(pairs[wrong, 1] + 7, seen.sum() - 1)
     sigmas = np.full(seen.sum(), 0.0015)
-    return Sights(rng.normal(rays[seen], 0.001), sigmas, np.zeros(0), np.nonzero(seen)[0], pairs)
+    return Correspondences(
+        rng.normal(rays[seen], 0.001), sigmas, np.zeros(0), np.nonzero(seen)[0], pairs
+    )
 
 
-def adjusted(sights, poses):
-    structure = reconstruct(sights, poses, MOUNTINGS, quietly)
-    return structure, np.hypot(*planar.difference(structure.stances[:, :3], TRUTH)[:, :2].T)
+def adjusted(correspondences, poses):
+    structure = reconstruct(correspondences, poses, MOUNTINGS, quietly)
+    return structure, np.hypot(*planar.difference(structure.poses_6d[:, :3], TRUTH)[:, :2].T)
 
 
 def test_exact_poses_stay_where_they_are():
@@ -53,10 +55,10 @@ def test_exact_poses_stay_where_they_are():
 
 def test_noisy_poses_are_mended_and_a_lost_one_is_rejected():
     rng = np.random.default_rng(1)
-    sights, poses = circuit(rng), rng.normal(TRUTH, (0.03, 0.03, np.radians(1)))
+    correspondences, poses = circuit(rng), rng.normal(TRUTH, (0.03, 0.03, np.radians(1)))
     poses[20] += (0.7, 0.5, 0.5)
-    structure, errors = adjusted(sights, poses)
-    assert np.flatnonzero(misplaced(sights, structure)).tolist() == [20]
+    structure, errors = adjusted(correspondences, poses)
+    assert np.flatnonzero(misplaced(correspondences, structure)).tolist() == [20]
     assert np.median(errors) < 0.012
     assert 0.02 < structure.sigmas[0] < 0.045
 
@@ -66,7 +68,7 @@ def test_a_recording_without_landmarks_is_named(grey_levels):
     image = np.random.default_rng(0).integers(0, grey_levels, (48, 64, 3), np.uint8)
     frame = Frame(0, image, CAMERA, MOUNTINGS[0])
     keyframes = Keyframes.of((frame, np.array([0, 0, 0.1 * turn])) for turn in range(24))
-    sights = find_sights(keyframes, np.arange(24), torch.device("cpu"), quietly)
-    structure = reconstruct(sights, keyframes.poses, keyframes.mountings, quietly)
+    correspondences = find_correspondences(keyframes, np.arange(24), torch.device("cpu"), quietly)
+    structure = reconstruct(correspondences, keyframes.poses, keyframes.mountings, quietly)
     with pytest.raises(LaserRosError, match="landmarks fit the poses"):
-        landmarks_of(sights, structure, keyframes.mountings)
+        landmarks_of(correspondences, structure, keyframes.mountings)

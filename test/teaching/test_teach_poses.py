@@ -110,9 +110,9 @@ def test_unusable_poses_are_named(keyframes, extra, options, cause):
 def test_jumps_are_corrected_and_an_odometry_reset_moves_nothing():
     jumped = TRUTH.copy()
     jumped[[0, 12, 13, 14]] += (0.4, -0.3, 0.1)
-    mended, jumps = without_jumps(jumped, ODOMETRY)
+    corrected, jumps = without_jumps(jumped, ODOMETRY)
     assert jumps == 4
-    assert planar.difference(mended, TRUTH) == pytest.approx(0, abs=1e-9)
+    assert planar.difference(corrected, TRUTH) == pytest.approx(0, abs=1e-9)
     reset = np.concatenate(
         [ODOMETRY[:15], planar.compose(planar.invert(ODOMETRY[15]), ODOMETRY[15:])]
     )

@@ -1,0 +1,117 @@
+"""A Bayes filter over measurements and odometry, in which no evidence is counted twice."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+from torch import Tensor
+
+from laser_ros import planar
+from laser_ros.arrays import Array
+from laser_ros.belief.grid import Belief
+from laser_ros.belief.lattice import Lattice
+from laser_ros.belief.measurement import Measurement, Track
+from laser_ros.belief.search import search
+from laser_ros.estimate import Sensor
+from laser_ros.odometry import drift
+from laser_ros.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The filter after an update. An update that replaces it takes away all that was added."""
+
+    belief: Belief
+    odom_from_eye: Array | None = None
+    tracks: Mapping[Sensor, Track] = field(default_factory=dict)
+    """Since the search began."""
+    evidence: float = 0.0
+    """How many wholly new views the search has had."""
+    tracking: bool = False
+    """Whether the belief was verified, and has been neither refuted nor split since."""
+    shortfall: float = 0.0
+    """In log likelihood, summed since the measurements last made up for it."""
+    novelty: float = 0.0
+    """Of the update."""
+    first: Sequence[Measurement] = ()
+    """Of the first update that stood in this one's place."""
+    kept: "State | None" = None
+    """The state that the update was weighed on top of."""
+
+
+class Filter:
+    """A measurement counts by its novelty. Until the robot has moved on, each replaces the last.
+
+    So the belief depends little on the frame rate, and a robot that stands still grows no surer.
+    """
+
+    def __init__(self, lattice: Lattice, settings: Settings) -> None:
+        self._settings = settings
+        self.initial = State(Belief.unknown(lattice))
+        share = int(settings.filter.budget_share * len(lattice))
+        self._budget = max(settings.filter.least_budget, share)
+
+    def predict(self, state: State, measurements: Sequence[Measurement]) -> State:
+        """Move the last state that is kept for good to where the measurements were taken."""
+        limits, kept, first = self._settings.filter, state.kept or self.initial, measurements
+        changes = (m.novelty([f for f in state.first if f.sensor is m.sensor]) for m in first)
+        if max(changes) < limits.keep_novelty:
+            first = state.first
+        elif state.novelty >= limits.stale_novelty:
+            kept = replace(state, kept=None)
+        belief, odom_from_eye = kept.belief, measurements[0].odom_from_eye
+        if kept.odom_from_eye is not None:
+            step = planar.between(kept.odom_from_eye, odom_from_eye)
+            belief = belief.moved(step, *drift(step, self._settings))
+        return replace(kept, belief=belief, odom_from_eye=odom_from_eye, first=first, kept=kept)
+
+    def update(self, prior: State, measurements: Sequence[Measurement]) -> State:
+        """Weigh the prediction, and search everywhere if it is lost or refuted."""
+        limits, predicted = self._settings.filter, prior.belief
+        tracks = {name: track.last(limits.history - 1) for name, track in prior.tracks.items()}
+        novelties = [m.novelty(tracks.get(m.sensor, Track()).measurements) for m in measurements]
+        scorers = [m.grid_score(predicted.turn) for m in measurements]
+
+        def log_likelihood(scores: Sequence[Tensor]) -> Tensor:
+            parts = zip(scores, measurements, novelties, strict=True)
+            return reduce(Tensor.add_, (s * (m.gain * m.breadth * new) for s, m, new in parts))
+
+        scores = [score(predicted.cells) for score in scorers]
+        belief = predicted.weighed(log_likelihood(scores))
+        shortfalls = [
+            self._shortfall(belief, *pair) for pair in zip(measurements, scores, strict=True)
+        ]
+        owed = sum(new * each for new, each in zip(novelties, shortfalls, strict=True))
+        shortfall = max(0.0, prior.shortfall + owed)
+        # These measurements are tested at full weight: a robot that was carried off has no novelty.
+        refuted = prior.shortfall + sum(shortfalls) > limits.refutation
+        if lost := refuted or belief.elsewhere > limits.lost:
+            if prior.kept and prior.kept.belief.elsewhere <= limits.lost:
+                tracks, novelties = {}, [1.0] * len(measurements)
+            belief, shortfall = (
+                search(
+                    predicted.doubted(limits.doubt * refuted),
+                    lambda cells: log_likelihood([score(cells) for score in scorers]),
+                    self._budget,
+                ),
+                0.0,
+            )
+        evidence = prior.evidence
+        for each, novelty in zip(measurements, novelties, strict=True):
+            tracks[each.sensor] = tracks.get(each.sensor, Track()).extended(each, novelty)
+            evidence += novelty * each.breadth
+        return replace(
+            prior,
+            belief=belief.pruned(self._budget),
+            tracks=tracks,
+            evidence=evidence,
+            tracking=prior.tracking and not lost,
+            shortfall=shortfall,
+            novelty=max(novelties),
+        )
+
+    def _shortfall(self, belief: Belief, measurement: Measurement, scores: Tensor) -> float:
+        """By how much the live poses, as they are believed, score less than is due."""
+        due = self._settings.filter.due_share * measurement.expected_score()
+        achieved = float(scores.flatten() @ belief.probability.flatten())
+        return measurement.gain * (due * (1 - belief.elsewhere) - achieved)

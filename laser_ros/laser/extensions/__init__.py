@@ -1,0 +1,1 @@
+"""LASER's optional parts, which `laser-ros extend` adds to a model."""

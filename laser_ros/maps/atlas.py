@@ -1,0 +1,17 @@
+"""All the floors that one localizer searches."""
+
+from collections.abc import Sequence
+
+import torch
+
+from laser_ros.maps.floor import Floor
+from laser_ros.maps.scoring import Scorer
+
+
+class Atlas:
+    """The floors, and one scorer over all their cells. Every sensor shares it."""
+
+    def __init__(self, floors: Sequence[Floor], device: torch.device) -> None:
+        self.floors, self.device = floors, device
+        self.errors_m = [floor.error_m for floor in floors]
+        self.scorer = Scorer([floor.rings for floor in floors], device)

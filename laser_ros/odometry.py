@@ -1,0 +1,74 @@
+"""How far odometry is trusted."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from laser_ros import planar
+from laser_ros.arrays import Array
+from laser_ros.settings import DEFAULTS, Settings
+
+_FASTEST = np.array([4.0, 5.0])
+"""Metres and radians a second."""
+_SLACK = np.array([0.5, 0.5])
+
+
+@dataclass(frozen=True, eq=False)
+class Odometry:
+    """The base's (x, y, yaw) in the odometry's frame at one time."""
+
+    stamp_ns: int
+    odom_from_base: Array
+
+
+class Stamped(Protocol):
+    """Any sensor's frame."""
+
+    @property
+    def stamp_ns(self) -> int: ...
+    @property
+    def odom_from_base(self) -> Array | None: ...
+    @property
+    def epoch(self) -> int: ...
+
+
+def drift(step: Array, settings: Settings) -> tuple[float, float]:
+    """The variances that a step (x, y, yaw) adds: of each coordinate (m²), and of heading (rad²).
+
+    They allow for a random walk and for a wrong scale. The defaults are mediocre wheel odometry.
+    """
+    metres, radians = float(np.hypot(step[0], step[1])), abs(float(step[2]))
+    position = 0.05**2 * metres + (0.04 * metres) ** 2 + 0.02**2 * radians
+    heading = 0.03**2 * metres + 0.04**2 * radians + (0.03 * radians) ** 2
+    return (
+        position * (settings.odom_linear_noise / DEFAULTS.odom_linear_noise) ** 2,
+        heading * (settings.odom_angular_noise / DEFAULTS.odom_angular_noise) ** 2,
+    )
+
+
+def odom_pose(frame: Stamped) -> Array | None:
+    """odom_from_base in the plane."""
+    return None if frame.odom_from_base is None else planar.from_matrix(frame.odom_from_base)
+
+
+def step_between(start: Array | None, end: Array | None) -> Array:
+    """The motion from one `odom_pose` to another. Without odometry there is none."""
+    return np.zeros(3) if start is None or end is None else planar.between(start, end)
+
+
+def motion(start: Stamped, end: Stamped) -> Array:
+    """The base's pose at one frame, from its pose at another."""
+    return step_between(odom_pose(start), odom_pose(end))
+
+
+def follows(frame: Stamped, earlier: Stamped) -> bool:
+    """Whether odometry links the two frames: it has not been absent, reset or rewound."""
+    seconds = (frame.stamp_ns - earlier.stamp_ns) / 1e9
+    if frame.odom_from_base is None or earlier.odom_from_base is None:
+        return False
+    if seconds < 0 or frame.epoch != earlier.epoch:
+        return False
+    x, y, yaw = motion(earlier, frame)
+    # Equal stamps are those of a source that has no clock.
+    return not seconds or bool(((np.hypot(x, y), abs(yaw)) < _SLACK + _FASTEST * seconds).all())

@@ -1,0 +1,1 @@
+"""Simulation, training, studies and benchmarks. Nothing that runs on a robot imports this."""

@@ -1,0 +1,1 @@
+"""The commands of `laser-ros` that generate buildings or take timings."""

@@ -1,0 +1,46 @@
+"""Everything that generating and drawing buildings needs, set up once."""
+
+import tempfile
+from pathlib import Path
+
+from numpy.random import Generator
+
+from laser_ros.research.simulation.building import Building, generate_building
+from laser_ros.research.simulation.catalog import Catalog, load_catalog, pack_catalog
+from laser_ros.research.simulation.decorator import Decorator
+from laser_ros.research.simulation.renderer import Renderer
+from laser_ros.research.simulation.textures import Textures
+
+_SIZE = 560, 420
+
+
+class Studio:
+    """A stock of furniture and textures, and a renderer."""
+
+    def __init__(self, furniture: Path | None = None, size: tuple[int, int] = _SIZE) -> None:
+        """`furniture` is a packed catalog. Without one, all furniture is made of primitives."""
+        self._catalog = load_catalog(furniture) if furniture else Catalog()
+        self._textures = Textures(self._catalog.textures)
+        self.renderer = Renderer(self._textures, size)
+
+    @classmethod
+    def furnished(cls, libraries: Path | None, size: tuple[int, int] = _SIZE) -> "Studio":
+        """With the furniture of a folder of .sh3f libraries, which takes a minute to read."""
+        if libraries is None:
+            return cls(None, size)
+        with tempfile.TemporaryDirectory() as scratch:
+            pack_catalog(libraries, pack := Path(scratch, "furniture.npz"))
+            return cls(pack, size)
+
+    def decorator(self, rng: Generator) -> Decorator:
+        """Chooses from this stock."""
+        return Decorator(rng, self._catalog, self._textures)
+
+    def build(self, rng: Generator, kind: str) -> Building:
+        """A new building with room to drive in, loaded into the renderer."""
+        while True:
+            building = generate_building(self.decorator(rng), kind)
+            if (building.clearance_m(2.0) > 0.3).sum() > 2000:
+                self.renderer.load(building)
+                self.renderer.relight(rng)
+                return building

@@ -1,0 +1,78 @@
+"""Accuracy in generated buildings that training never saw."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from laser_ros.evaluation.outcomes import Outcome, compare, percent
+from laser_ros.laser.model import Model
+from laser_ros.laser.remembering import remembering
+from laser_ros.localizer import Localizer
+from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.research.simulation.cameras import SimulatedCamera
+from laser_ros.research.simulation.driving import Drive, simulate_drive
+from laser_ros.research.simulation.layout import KINDS
+from laser_ros.research.simulation.studio import Studio
+
+EPISODE = 15
+_VALIDATION = 2
+"""Starts every validation seed. Training's start with 1."""
+_STYLES = "lidar", "lidar", "depth", "plan"
+
+
+def validation_drive(studio: Studio, kind: str, index: int, seed: int) -> Drive:
+    """One episode in a building of its own, with its own camera and style of map."""
+    rng = np.random.default_rng([_VALIDATION, seed, list(KINDS).index(kind), index])
+    height = rng.uniform(0.1, 1.8)
+    pitch = 0 if rng.random() < 0.5 else rng.uniform(-10 - 17 * height, 20 - 8 * height)
+    rig = SimulatedCamera(rng.uniform(50, 130), height, pitch, aspect=rng.choice([4 / 3, 16 / 9]))
+    return simulate_drive(studio, rng, kind, _STYLES[index % len(_STYLES)], rig, EPISODE)
+
+
+def run_episode(model: Model, drive: Drive) -> list[Outcome]:
+    """Localize a drive from no knowledge."""
+    localizer = Localizer(drive.occupancy, model)
+    return list(map(compare, map(localizer.update, drive.frames), drive.truth))
+
+
+def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float | None]:
+    """Percentages, and the median error at the episodes' ends."""
+    ends = [episode[-1] for episode in episodes]
+    fixes = [outcome for episode in episodes for outcome in episode if outcome.localized]
+
+    return {
+        "first frame right": percent(episode[0].right for episode in episodes),
+        "right": percent(end.right for end in ends),
+        "fixed": percent(end.right and end.localized for end in ends),
+        "median cm": round(100 * float(np.median([end.metres for end in ends])), 1),
+        "false fixes": percent(not fix.right for fix in fixes),
+        "xy covered": percent(fix.xy_covered for fix in fixes),
+        "yaw covered": percent(fix.yaw_covered for fix in fixes),
+    }
+
+
+def validation_table(model: Model, studio: Studio, episodes: int, seed: int) -> Iterator[str]:
+    """The lines of a Markdown table, with a row for each kind of building as it is finished.
+
+    Each drive is also localized on the map of the one before, where every fix is false.
+    """
+    model = remembering(model)
+    runs: dict[str, list[list[Outcome]]] = defaultdict(list)
+    astray: dict[str, list[Outcome]] = defaultdict(list)
+    for row, kind in enumerate((*KINDS, "all")):
+        other_map: OccupancyMap | None = None
+        for index in range(episodes if kind in KINDS else 0):
+            drive = validation_drive(studio, kind, index, seed)
+            right = run_episode(model, drive)
+            wrong = run_episode(model, replace(drive, occupancy=other_map)) if other_map else []
+            for group in (kind, "all"):
+                runs[group].append(right)
+                astray[group] += wrong
+            other_map = drive.occupancy
+        figures = summarize(runs[kind])
+        figures["fixes on a wrong map"] = percent(each.localized for each in astray[kind])
+        if not row:
+            yield f"| building | {' | '.join(figures)} |\n{'|---' * (1 + len(figures))}|"
+        yield f"| {kind} | {' | '.join('' if v is None else str(v) for v in figures.values())} |"

@@ -1,0 +1,56 @@
+import time
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from laser_ros.cli import app
+from laser_ros.maps.floor import Floor
+from laser_ros.maps.occupancy import FREE
+from laser_ros.research.benchmarks import stages
+from laser_ros.research.benchmarks.floor_plans import irregular_floor
+
+
+def test_the_benchmark_sets_each_stage_beside_its_baseline(device):
+    arguments = ["benchmark", "--area", "30", "--repeats", "1", "--device", device.type]
+    output = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+    rows = {line.split(" | ")[0][2:]: line for line in output.splitlines()}
+    assert {"Network", "Scoring", "Filter", "Fit", "A whole untaught frame"} <= rows.keys()
+    assert "times faster" in rows["Scoring every cell"]
+    assert "times faster" in rows["Scoring and motion, every cell"]
+    assert int(rows["The map's rings"].split("1/")[1].strip(" |")) >= 16
+
+
+@pytest.mark.parametrize("options", ["--bag b", "--full --map m", "--site s --map m", "--truth t"])
+def test_options_that_need_others_say_so(options):
+    assert "--bag" in str(CliRunner().invoke(app, ["benchmark", *options.split()]).exception)
+
+
+def test_every_module_that_names_a_stage_exists():
+    modules = [module for names in stages.MODULES.values() for module in names]
+    assert [module for module in modules if not find_spec(f"laser_ros.{module}")] == []
+
+
+def test_time_goes_to_the_innermost_stage(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+
+    def spend(seconds, module, inner=lambda: None):
+        def work():
+            now[0] += seconds
+            inner()
+
+        return eval("lambda: work()", {"__name__": f"laser_ros.{module}", "work": work})
+
+    job = spend(1, "localizer", spend(2, "belief.search", spend(4, "maps.scoring")))
+    seconds = stages.stage_seconds(job, 2, torch.device("cpu"))
+    assert {k: v for k, v in seconds.items() if v} == {"The rest": 1, "Filter": 2, "Scoring": 4}
+
+
+def test_a_generated_floor_has_its_area_and_few_places_that_look_the_same():
+    occupancy = irregular_floor(1000)
+    assert np.count_nonzero(occupancy.cells == FREE) / 400 == pytest.approx(1000, rel=0.03)
+    rings = Floor(occupancy).rings[::7]
+    assert len(np.unique(rings, axis=0)) > 0.99 * len(rings)
