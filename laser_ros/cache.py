@@ -2,9 +2,12 @@
 
 import hashlib
 import os
+import re
 import shutil
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +35,8 @@ def cached(kind: str, inputs: Iterable[Array | str], compute: Callable[[], Array
         digest.update(f"{part.dtype}{part.shape}".encode())
         digest.update(np.ascontiguousarray(part).data)
     path = cache_folder() / f"{kind}-{digest.hexdigest()[:32]}.npy"
-    with suppress(OSError, ValueError, EOFError):
+    # NumPy parses the header as Python, which may fail in any way if it is damaged.
+    with suppress(Exception):
         return _open(path)
     result = compute()
     with suppress(OSError):
@@ -41,9 +45,16 @@ def cached(kind: str, inputs: Iterable[Array | str], compute: Callable[[], Array
     return result
 
 
-def source_of(beside: str, *modules: str) -> list[str]:
-    """The text of modules in the same folder as a file."""
-    return [Path(beside).with_name(f"{name}.py").read_text("utf-8") for name in modules]
+@cache
+def source_of(module: str) -> tuple[str, ...]:
+    """The text of one of our modules, and of all those that it imports, directly or not."""
+    root, names, texts = Path(__file__).parent.parent, [module], []
+    for name in names:
+        if (path := root.joinpath(*name.split(".")).with_suffix(".py")).is_file():
+            texts.append(path.read_text("utf-8"))
+            for package, item in re.findall(r"from (laser_ros[\w.]*) import (\w*)", texts[-1]):
+                names += [each for each in (package, f"{package}.{item}") if each not in names]
+    return tuple(texts)
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -62,6 +73,10 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 def _open(path: Path) -> Array:
     # Copy on write: torch and Numba want arrays that are writable.
     array = np.asarray(np.load(path, mmap_mode="c"))
+    with path.open("rb") as file:
+        file.seek(-4, os.SEEK_END)
+        if file.read() != _checksum(array):
+            raise ValueError("The file is damaged.")
     with suppress(OSError):
         os.utime(path)
     return array
@@ -75,6 +90,13 @@ def _store(path: Path, array: Array) -> None:
     _trim(path.parent, MOST_BYTES - array.nbytes)
     with replacing(path) as file:
         np.save(file, array)
+        file.write(_checksum(array))
+
+
+def _checksum(array: Array) -> bytes:
+    """It follows the array in its file."""
+    header = zlib.crc32(f"{array.dtype}{array.shape}".encode())
+    return zlib.crc32(np.ascontiguousarray(array).data, header).to_bytes(4, "little")
 
 
 def _trim(folder: Path, room: int) -> None:

@@ -57,9 +57,9 @@ class Hypothesis:
     floor: int = 0
     """The index of its map, among those that the localizer was given."""
 
-    def is_near(self, other: "Hypothesis") -> bool:
-        """Whether the two are the same answer to where the robot is."""
-        return self.floor == other.floor and bool(planar.is_near(self.pose, other.pose))
+    def is_near(self, other: "Hypothesis", scale: float = 1) -> bool:
+        """See `planar.is_near`."""
+        return self.floor == other.floor and bool(planar.is_near(self.pose, other.pose, scale))
 
     def carried(self, offset: Array) -> "Hypothesis":
         """The same belief, about the frame that lies at `offset` from this one's."""
@@ -80,6 +80,14 @@ class Finding:
     """How many times likelier it makes its neighbourhood."""
 
 
+@dataclass(frozen=True)
+class Fault:
+    """What is wrong with a sensor, and the cure. The estimate was made without that frame."""
+
+    sensor: Sensor
+    message: str
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """The answer for one frame."""
@@ -89,6 +97,7 @@ class Estimate:
     """Never empty. The most probable is first."""
     reason: Reason | None
     """Why the best hypothesis is no fix. None if it is one."""
+    faults: tuple[Fault, ...] = ()
 
     @property
     def localized(self) -> bool:

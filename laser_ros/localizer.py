@@ -17,7 +17,7 @@ from laser_ros.belief.posterior import to_posterior
 from laser_ros.belief.ranking import ranked
 from laser_ros.belief.verifier import Verifier
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Estimate, Hypothesis, Posterior, Sensor
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Sensor, Stage
 from laser_ros.laser.extensions.parts import fitter_for, floor_for, sensor_model_for
 from laser_ros.laser.measurement import CameraMeasurement
 from laser_ros.laser.model import Model
@@ -74,7 +74,7 @@ class Localizer:
             self._base_from_eye = batch.base_from_views[0]
         self._frame, eye = frame, self._base_from_eye
         if self._answered and batch.repeats(self._answered[0], self._settings.camera):
-            return replace(self._answered[1], stamp_ns=frame.stamp_ns)
+            return replace(self._answered[1], stamp_ns=frame.stamp_ns, faults=tuple(batch.faults))
 
         measurement, tokens = self._camera.measure(batch, eye, needs_first=bool(self._site))
         state = self._filter.predict(self._state, [measurement])
@@ -83,12 +83,17 @@ class Localizer:
         fit, modes = ranked(find_modes(belief), lambda m: self._fit(m, state), self._settings.fit)
         if self._site:
             belief, modes = self._site.refine(belief, modes, batch, tokens, eye)
+            if modes[0].stage is not Stage.LASER:
+                fit = self._fitter.check(modes[0], state)
         verdict = self._verifier.verify(modes[0], fit, state)
 
         self._state = replace(state, belief=belief, tracking=verdict.tracking)
         modes[0] = replace(modes[0], probability=verdict.probability)
         hypotheses = tuple(mode.carried(planar.invert(eye)) for mode in modes)
-        self._answered = batch, Estimate(frame.stamp_ns, hypotheses, verdict.reason)
+        self._answered = (
+            batch,
+            Estimate(frame.stamp_ns, hypotheses, verdict.reason, tuple(batch.faults)),
+        )
         return self._answered[1]
 
     def posterior(self, floor: int | None = None) -> Posterior:

@@ -1,5 +1,6 @@
 """How far odometry is trusted."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,9 +10,8 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.settings import DEFAULTS, Settings
 
-_FASTEST = np.array([4.0, 5.0])
-"""Metres and radians a second."""
-_SLACK = np.array([0.5, 0.5])
+_JUMP_M, _JUMP_RAD = 0.2, 0.3
+_FASTEST_M_S, _FASTEST_RAD_S = 5.0, math.tau
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,14 @@ def motion(start: Stamped, end: Stamped) -> Array:
     return step_between(odom_pose(start), odom_pose(end))
 
 
+def is_jump(metres: float, radians: float, seconds: float) -> bool:
+    """Whether no robot could have moved so far in this time."""
+    return not (
+        metres <= _JUMP_M + _FASTEST_M_S * seconds
+        and radians <= _JUMP_RAD + _FASTEST_RAD_S * seconds
+    )
+
+
 def follows(frame: Stamped, earlier: Stamped) -> bool:
     """Whether odometry links the two frames: it has not been absent, reset or rewound."""
     seconds = (frame.stamp_ns - earlier.stamp_ns) / 1e9
@@ -71,4 +79,4 @@ def follows(frame: Stamped, earlier: Stamped) -> bool:
         return False
     x, y, yaw = motion(earlier, frame)
     # Equal stamps are those of a source that has no clock.
-    return not seconds or bool(((np.hypot(x, y), abs(yaw)) < _SLACK + _FASTEST * seconds).all())
+    return not seconds or not is_jump(math.hypot(x, y), abs(yaw), seconds)

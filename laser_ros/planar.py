@@ -4,6 +4,9 @@ import numpy as np
 
 from laser_ros.arrays import Array
 
+SAME_POSE_M, SAME_POSE_RAD = 0.7, 0.35
+"""Poses that are this near are the same answer to where the robot is."""
+
 
 def wrap(angle: Array) -> Array:
     """The same angle in [-pi, pi)."""
@@ -53,7 +56,7 @@ def to_matrix(pose: Array) -> Array:
     return np.array([[cos, -sin, 0, pose[0]], [sin, cos, 0, pose[1]], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
-def is_near(poses: Array, pose: Array) -> Array:
-    """Whether poses are the same answer to where the robot is: within 0.7 m and 20°."""
+def is_near(poses: Array, pose: Array, scale: float = 1) -> Array:
+    """Whether poses are the same answer to where the robot is, or within a multiple of that."""
     x, y, yaw = np.moveaxis(difference(poses, pose), -1, 0)
-    return (np.hypot(x, y) < 0.7) & (np.abs(yaw) < 0.35)
+    return (np.hypot(x, y) < scale * SAME_POSE_M) & (np.abs(yaw) < scale * SAME_POSE_RAD)

@@ -114,6 +114,8 @@ class VerifierSettings:
     """Shares of the expected score: of the recent measurements, and of the last one."""
     least_expected: float = 0.8
     """A picture that shows nothing expects nothing, and must not confirm anything."""
+    contradiction: float = -1.8
+    """A view that scores less than this would refute a belief all by itself."""
 
 
 @dataclass(frozen=True)

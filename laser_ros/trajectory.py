@@ -64,6 +64,7 @@ class Run:
         except LaserRosError as error:
             summary.skipped += [Skipped(frame.stamp_ns, str(error)) for frame in frame_set.frames]
             return None
+        summary.skipped += [Skipped(estimate.stamp_ns, fault.message) for fault in estimate.faults]
         summary.answered += 1
         summary.localized += estimate.localized
         summary.without_odometry += frame_set.frames[0].odom_from_base is None

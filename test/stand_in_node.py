@@ -3,6 +3,7 @@
 It loads no network, so the tests of the node's own behaviour are quick and sure of their answers.
 """
 
+import os
 import time
 from enum import IntEnum
 from pathlib import Path
@@ -69,9 +70,10 @@ class StandIn:
 
 
 if __name__ == "__main__":
-    from laser_ros.ros import entities, worker
+    from laser_ros.ros import entities, sensing, worker
     from laser_ros.ros.main import main
 
     entities.TICK_S = 0.1
+    sensing._REST_S = float(os.environ.get("REST_S", sensing._REST_S))
     worker.load_localizer = lambda _: StandIn
     main()

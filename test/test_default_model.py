@@ -1,5 +1,6 @@
 """The model that ships, through the whole localizer."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import cv2
 import numpy as np
 import pytest
 
+from laser_ros import planar
 from laser_ros.evaluation.outcomes import compare
+from laser_ros.laser.runtime import EXACT
 from laser_ros.laser.storage import load_model
 from laser_ros.localizer import Localizer
 from laser_ros.maps.loading import load_map
@@ -33,17 +36,19 @@ def test_it_finds_itself_in_new_buildings(drives, device):
     assert figures["median cm"] < 15
 
 
-def test_every_device_gives_the_cpus_answers(drives, model, device):
-    occupancy, frames = drives[0].occupancy, drives[0].frames[:5]
-    reference, other = (
-        Localizer(occupancy, model),
-        Localizer(occupancy, load_model(device=device.type)),
-    )
-    for expected, found in zip(
-        map(reference.update, frames), map(other.update, frames), strict=True
-    ):
-        assert found.best.pose == pytest.approx(expected.best.pose, abs=5e-3)
-        assert found.best.probability == pytest.approx(expected.best.probability, abs=0.01)
+def test_each_devices_fast_path_believes_what_the_cpu_does_in_single_precision(
+    drives, model, device
+):
+    # A model that can learn runs in single precision.
+    models = copy.deepcopy(model).requires_grad_(), load_model(device=device.type)
+    assert [each.runtime().name == EXACT for each in models] == [True, False]
+    exact, fast = (Localizer(drives[0].occupancy, each) for each in models)
+    for frame in drives[0].frames[:5]:
+        expected, found = exact.update(frame).best, fast.update(frame).best
+    assert planar.difference(found.pose, expected.pose) == pytest.approx(0, abs=0.03)
+    assert found.probability == pytest.approx(expected.probability, abs=0.02)
+    grids = exact.posterior().probability, fast.posterior().probability
+    assert np.minimum(*grids).sum() > 0.8
 
 
 def test_the_map_of_another_building_gives_no_fix(drives, model):

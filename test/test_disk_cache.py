@@ -1,12 +1,15 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from laser_ros import cache
 from laser_ros.cache import cached
+from laser_ros.laser.compiled import compiled
 
 NUMBERS = np.arange(1000)
 
@@ -80,3 +83,27 @@ def test_the_least_recently_used_results_make_room_and_other_files_stay(folder, 
     assert len(cached("huge", [], lambda: np.tile(NUMBERS, 3))) == 3000
     assert sorted(path.name.split("-")[0] for path in folder.iterdir()) == ["new", "own", "used"]
     assert (still_mapped == NUMBERS).all()
+
+
+@pytest.mark.parametrize("start", [20, 4096], ids=["header", "data"])
+def test_a_file_with_a_zeroed_block_is_replaced(folder, start):
+    cached("test", [], lambda: NUMBERS)
+    with next(folder.iterdir()).open("r+b") as file:
+        file.seek(start)
+        file.write(bytes(512))
+    assert (cached("test", [], lambda: NUMBERS) == NUMBERS).all()
+    assert (cached("test", [], never) == NUMBERS).all()
+
+
+def test_a_cached_network_depends_on_the_limits_of_a_ray(monkeypatch):
+    builds, module, read_text = [], torch.nn.Linear(2, 2), Path.read_text
+
+    def build():
+        cache.source_of.cache_clear()
+        compiled(module, "test", lambda: builds.append(1) or b"graph")
+        cache.source_of.cache_clear()
+        return len(builds)
+
+    assert [build(), build()] == [1, 1]
+    monkeypatch.setattr(Path, "read_text", lambda *a: read_text(*a).replace("0.25, 48.0", "1, 9"))
+    assert build() == 2

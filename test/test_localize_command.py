@@ -39,6 +39,14 @@ def test_help_imports_nothing_heavy():
     assert not {"torch", "numpy", "cv2", "numba", "rclpy"} & set(modules)
 
 
+def test_localizing_imports_no_research_code(localize):
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import laser_ros.cli"
+    arguments = ["localize", "bag", "--map", "map.yaml", "--out", "out.csv"]
+    command = [sys.executable, "-c", f"{code}; laser_ros.cli.main()", *arguments]
+    modules = subprocess.check_output(command, text=True).split()
+    assert "laser_ros.localizer" in modules and "laser_ros.research" not in modules
+
+
 def test_every_image_gets_a_pose_inside_the_map(localize, tmp_path):
     assert localize("--map", "./map.yaml", "--most-views", "1")[0] == 0
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
@@ -76,6 +84,7 @@ def test_a_bag_without_odometry_works_and_says_so(localize, tmp_path):
         ("bag", ["--base-frame", "chassis"], "no transform"),
         ("bag", ["--out", "bag"], "not a regular file"),
         ("bag", ["--out", "map.yaml"], "named like an input"),
+        ("bag", ["--odom-angular-noise", "0"], "odom_angular_noise is 0"),
         ("gone", [], "no bag"),
         ("blind", [], "no image"),
         ("uncalibrated", [], "uncalibrated"),

@@ -85,9 +85,10 @@ class Filter:
         shortfall = max(0.0, prior.shortfall + owed)
         # These measurements are tested at full weight: a robot that was carried off has no novelty.
         refuted = prior.shortfall + sum(shortfalls) > limits.refutation
+        evidence = prior.evidence
         if lost := refuted or belief.elsewhere > limits.lost:
             if prior.kept and prior.kept.belief.elsewhere <= limits.lost:
-                tracks, novelties = {}, [1.0] * len(measurements)
+                tracks, evidence, novelties = {}, 0.0, [1.0] * len(measurements)
             belief, shortfall = (
                 search(
                     predicted.doubted(limits.doubt * refuted),
@@ -96,7 +97,6 @@ class Filter:
                 ),
                 0.0,
             )
-        evidence = prior.evidence
         for each, novelty in zip(measurements, novelties, strict=True):
             tracks[each.sensor] = tracks.get(each.sensor, Track()).extended(each, novelty)
             evidence += novelty * each.breadth

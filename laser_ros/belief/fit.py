@@ -91,6 +91,11 @@ class Fitter:
         scores = {sensor: window.scores(drawn) for sensor, window in windows.items()}
         return Fit(replace(mode, pose=pose, covariance=covariance), scores)
 
+    def check(self, solution: Hypothesis, state: State) -> Fit:
+        """The scores of a pose that is exact already."""
+        windows = self._windows(solution, state).items()
+        return Fit(solution, {name: each.scores(solution.pose[None]) for name, each in windows})
+
     def _windows(self, mode: Hypothesis, state: State) -> dict[Sensor, _Window]:
         return {
             sensor: _Window(track, state, mode.floor, self._settings)

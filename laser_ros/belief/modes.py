@@ -13,13 +13,14 @@ from laser_ros.maps.ray_table import CELL_M, HEADING_STEP, HEADINGS
 ONE_BIN = np.diag([CELL_M**2, CELL_M**2, HEADING_STEP**2]) / 12
 """The covariance of a pose that is known only to its cell and heading."""
 _MOST = 6
-_DISC = np.argwhere(np.hypot(*np.ogrid[-7:8, -7:8]) <= 7) - 7
-_STEPS = np.arange(-4, 5)
+_CELLS, _TURNS = round(planar.SAME_POSE_M / CELL_M), round(planar.SAME_POSE_RAD / HEADING_STEP)
+_DISC = np.argwhere(np.hypot(*np.indices((2 * _CELLS + 1,) * 2) - _CELLS) <= _CELLS) - _CELLS
+_STEPS = np.arange(-_TURNS, _TURNS + 1)
 _NEGLIGIBLE = 1e-3
 
 
 class Neighbourhood:
-    """The live hypotheses within 0.7 m and 25° of a pose of the eye."""
+    """The live hypotheses that are the same pose as one of the eye, to the nearest bin."""
 
     def __init__(self, belief: Belief, floor: int, pose: Array) -> None:
         near = belief.lattice.around(floor, pose, _DISC)

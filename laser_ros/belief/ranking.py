@@ -10,7 +10,8 @@ from laser_ros.belief.fit import Fit
 from laser_ros.estimate import Hypothesis
 from laser_ros.settings import FitSettings
 
-_SAME = np.array([1.0, np.radians(30)])
+_FLANK = 1.5
+"""What a broad peak has outside its own mode lies within this multiple of the same pose."""
 
 
 def ranked(
@@ -31,14 +32,11 @@ def ranked(
     weighed += modes[len(leaders) :]
     best = weighed[masses.argmax()]
     # The flank of a broad peak is no rival to it.
-    merged = _mixture([mode for mode in weighed if _agrees(mode, best)])
-    rivals = sorted((m for m in weighed if not _agrees(m, best)), key=lambda m: -m.probability)
+    merged = _mixture([mode for mode in weighed if mode.is_near(best, _FLANK)])
+    rivals = sorted(
+        (m for m in weighed if not m.is_near(best, _FLANK)), key=lambda m: -m.probability
+    )
     return replace(fits[masses.argmax()], hypothesis=merged), [merged, *rivals]
-
-
-def _agrees(mode: Hypothesis, best: Hypothesis) -> bool:
-    x, y, yaw = planar.difference(mode.pose, best.pose)
-    return mode.floor == best.floor and bool(((np.hypot(x, y), abs(yaw)) < _SAME).all())
 
 
 def _mixture(modes: Sequence[Hypothesis]) -> Hypothesis:

@@ -28,18 +28,18 @@ class Verifier:
         self._area_m2, self._settings = area_m2, settings
 
     def verify(self, best: Hypothesis, fit: Fit, state: State) -> Verdict:
-        """`fit` is of the belief's own best mode, which a site's solution may have displaced."""
+        """`fit` is of the best pose before any site sharpened the belief, or of the site's own."""
         reason = self._objection(best, fit, state)
         leads = _has_odds(best, self._settings.least_odds)
         return Verdict(best.probability, reason, reason is None or (state.tracking and leads))
 
     def _objection(self, best: Hypothesis, fit: Fit, state: State) -> Reason | None:
         limits = self._settings
-        if best.stage is not Stage.LASER:
-            return None if _has_odds(best, limits.least_odds) else Reason.AMBIGUOUS
-        if not all(map(self._fits, fit.scores.values())):
+        solved = best.stage is not Stage.LASER
+        if not all(map(self._allows if solved else self._confirms, fit.scores.values())):
             return Reason.POOR_FIT
-        if not (_has_odds(best, self._needed_odds(state)) and best.is_near(fit.hypothesis)):
+        odds = limits.least_odds if solved else self._needed_odds(state)
+        if not (_has_odds(best, odds) and best.is_near(fit.hypothesis)):
             return Reason.AMBIGUOUS
         widest = np.linalg.eigvalsh(best.covariance[:2, :2]).max()
         if not (widest < limits.widest_m**2 and best.covariance[2, 2] < limits.widest_rad**2):
@@ -58,7 +58,11 @@ class Verifier:
         odds = max(usual, limits.early_odds), usual, usual, limits.late_odds
         return float(np.exp(np.interp(state.evidence, limits.evidence_steps, np.log(odds))))
 
-    def _fits(self, scores: Scores) -> bool:
+    def _allows(self, scores: Scores) -> bool:
+        """A site's solution has evidence of its own, so the map need only not contradict it."""
+        return bool(scores.achieved[-1] > self._settings.contradiction)
+
+    def _confirms(self, scores: Scores) -> bool:
         """On the wrong map some pose is still the best, but it scores less than was expected."""
         limits = self._settings
         expected = np.maximum(scores.expected, limits.least_expected)

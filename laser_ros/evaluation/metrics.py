@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
+from laser_ros.estimate import Reason
 from laser_ros.evaluation.outcomes import Outcome, percent
 from laser_ros.evaluation.restarts import PATIENCE, Replay, Result
 
@@ -27,6 +28,7 @@ def measure(replay: Replay) -> dict[str, Any]:
         "restarts": _restarts(replay),
         "first_fix": _first_fix(replay),
         "continuous": _continuous(replay.continuous),
+        "reasons": _reasons(replay),
         "odometry": _odometry(replay),
         "latency": {
             "median_s": _median(latencies_s, 3),
@@ -67,6 +69,11 @@ def _restarts(replay: Replay) -> Figures:
         "fixed": percent(end.localized and end.right for end in ends),
         **_fixes(episode_answers(replay)),
     }
+
+
+def _reasons(replay: Replay) -> Figures:
+    given = [end.estimate.reason for end in replay.ends if end.estimate]
+    return {reason.value: percent(each is reason for each in given) for reason in Reason}
 
 
 def _first_fix(replay: Replay) -> Figures:

@@ -27,7 +27,8 @@ function describe(point) {
     : "";
   return (
     `${point.t.toFixed(1)} s (stamp ${point.stamp}), update ${point.age} since its start. ` +
-    `${state}${error}, with ${Math.round(100 * point.probability)}% of the belief.`
+    `${state}${error}, with ${Math.round(100 * point.probability)}% of the belief. ` +
+    point.reason
   );
 }
 

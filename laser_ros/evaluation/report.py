@@ -94,6 +94,7 @@ def _point(answer: Result) -> dict[str, Any]:
         "error": outcome and [round(outcome.metres, 4), round(outcome.degrees, 2)],
         "ellipse": [round(value, 4) for value in (major, minor, math.atan2(*axes[::-1, 1]))],
         "probability": round(float(best.probability), 3),
+        "reason": answer.estimate.reason.text if answer.estimate.reason else "",
     }
 
 

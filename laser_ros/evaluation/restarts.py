@@ -11,6 +11,7 @@ from laser_ros.arrays import Array
 from laser_ros.estimate import Estimate
 from laser_ros.evaluation.outcomes import Outcome, compare
 from laser_ros.localizer import Localizer
+from laser_ros.odometry import odom_pose
 from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.trajectory import Run, Summary
 
@@ -132,8 +133,7 @@ def _next_step(last: Step | None, frame_set: FrameSet, truth: Mapping[float, Arr
     stamp_ns, true_pose = frame_set.stamp_ns, truth.get(frame_set.stamp_ns / 1e9)
     odom, epoch = (last.odom_from_base, last.epoch) if last else (None, 0)
     if frame_set.frames:
-        matrix, epoch = frame_set.frames[0].odom_from_base, frame_set.frames[0].epoch
-        odom = None if matrix is None else planar.from_matrix(matrix)
+        odom, epoch = odom_pose(frame_set.frames[0]), frame_set.frames[0].epoch
     if last is None:
         return Step(0, stamp_ns, 0, 0, odom, epoch, true_pose)
     elapsed_s = last.elapsed_s + max(stamp_ns - last.stamp_ns, 0) / 1e9

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from laser_ros.estimate import Reason
+
 Row = tuple[str, str]
 
 
@@ -108,6 +110,9 @@ _TABLES = {
         ("p90_s", "90th percentile", " s"),
         ("median_m", "Median distance", " m"),
         ("p90_m", "90th percentile", " m"),
+    ),
+    ("reasons", "Why episodes ended with no fix"): tuple(
+        (reason.value, reason.text, "%") for reason in Reason
     ),
     ("continuous", "Without restarts"): (
         ("localized", "Localized", "%"),

@@ -8,12 +8,10 @@ from torch import Tensor, nn
 from laser_ros.arrays import Array
 from laser_ros.cache import cached, source_of
 
-_SOURCES = "backbone", "export", "folding", "geometry", "image_branch", "on_cpu", "on_cuda"
-
 
 def compiled(module: nn.Module, target: str, build: Callable[[], bytes]) -> bytes:
     """What `build` makes of the module. `target` names the runtime, and all that it depends on."""
-    code = source_of(__file__, *_SOURCES)
+    code = source_of("laser_ros.laser.model")
     tensors: list[Tensor] = [*module.parameters()]
     tensors += [tensor for name, tensor in module.named_buffers() if not name.endswith("merged")]
     inputs: list[Array | str] = [

@@ -7,8 +7,10 @@ import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
+from laser_ros.errors import LaserRosError
+from laser_ros.estimate import Fault, Sensor
 from laser_ros.laser.cutting import cut
-from laser_ros.laser.view import view_of
+from laser_ros.laser.view import View, view_of
 from laser_ros.odometry import Stamped, motion, odom_pose
 from laser_ros.sensors.frame import Frame
 from laser_ros.settings import CameraSettings
@@ -21,14 +23,25 @@ class ViewBatch:
     """Poses are from the base as it was at the `reference` frame."""
 
     def __init__(self, frames: Sequence[Frame], reference: Stamped, keep_first_whole: bool) -> None:
-        first = frames[0]
-        self.frames = [first] if keep_first_whole and not first.camera.panorama else cut(first)
-        self.frames += [part for frame in frames[1:] for part in cut(frame)]
-        self.pictures, self.views, mountings = zip(*map(view_of, self.frames), strict=True)
+        """A camera that gives no view, as when it faces the ceiling, costs only its own image."""
+        self.frames: list[Frame] = []
+        self.faults: list[Fault] = []
+        made: list[tuple[Array, View, Array]] = []
+        for frame in frames:
+            try:
+                whole = keep_first_whole and not (made or frame.camera.panorama)
+                parts = [frame] if whole else cut(frame)
+                made += [view_of(part) for part in parts]
+                self.frames += parts
+            except LaserRosError as error:
+                self.faults.append(Fault(Sensor.CAMERA, str(error)))
+        if not made:
+            raise LaserRosError(self.faults[0].message)
+        self.pictures, self.views, self.mountings = zip(*made, strict=True)
         self.thumbnails = list(map(_thumbnail, self.pictures))
         # Other cameras' frames may be a little older, and were taken from where the robot was then.
-        steps = np.array([motion(reference, frame) for frame in self.frames])
-        self.base_from_views = planar.compose(steps, np.array(mountings))
+        self.steps = np.array([motion(reference, frame) for frame in self.frames])
+        self.base_from_views = planar.compose(self.steps, np.array(self.mountings))
         odom = odom_pose(reference)
         self.odom_from_base = np.zeros(3) if odom is None else odom
         poses = planar.compose(self.odom_from_base, self.base_from_views)

@@ -69,8 +69,7 @@ def cached_for_map(kind: str, occupancy: OccupancyMap, compute: Callable[[], Arr
         return compute()
     labels = "plain" if occupancy.labels is None else occupancy.labels
     inputs = [occupancy.cells, labels, repr(float(occupancy.resolution))]
-    sources = source_of(__file__, "doorways", "ray_layers", "ray_table", "rays")
-    return cached(kind, [*inputs, *sources], compute)
+    return cached(kind, [*inputs, *source_of("laser_ros.maps.floor")], compute)
 
 
 @jit(error_model="numpy", fastmath={"contract", "arcp"})

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -14,6 +15,15 @@ Receive = Callable[[list[Any]], None]
 def latched(depth: int = 1) -> QoSProfile:
     """Reliable, and kept for subscribers that come later."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Valve(ReentrantCallbackGroup):
+    """While it is shut, the executor leaves its subscriptions' messages in their queues."""
+
+    is_open = True
+
+    def can_execute(self, entity: Any) -> bool:
+        return self.is_open
 
 
 class Entities:
@@ -28,7 +38,9 @@ class Entities:
         """As the node's `create_publisher`."""
         return self._keep(self.node.create_publisher(kind, topic, qos), self.node.destroy_publisher)
 
-    def subscribe(self, kind: Any, topic: str, receive: Receive, qos: QoSProfile) -> Any:
+    def subscribe(
+        self, kind: Any, topic: str, receive: Receive, qos: QoSProfile, valve: Valve | None = None
+    ) -> Any:
         """`receive` gets all the messages that are queued, oldest first.
 
         rclpy's executor takes one from each topic in turn, so TF would fall behind large images.
@@ -43,10 +55,18 @@ class Entities:
                     queued.append(taken[0])
             receive(queued)
 
-        subscription = self.node.create_subscription(kind, topic, drain, qos)
+        subscription = self.node.create_subscription(kind, topic, drain, qos, callback_group=valve)
         return self._keep(subscription, self.node.destroy_subscription)
 
-    def follow(self, purpose: object, kind: Any, topic: str, receive: Receive, depth: int) -> None:
+    def follow(
+        self,
+        purpose: object,
+        kind: Any,
+        topic: str,
+        receive: Receive,
+        depth: int,
+        valve: Valve | None = None,
+    ) -> None:
         """Keep one subscription for this purpose, as strong as the topic's publishers allow."""
         offers = [item.qos_profile for item in self.node.get_publishers_info_by_topic(topic)]
         is_latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
@@ -57,12 +77,29 @@ class Entities:
         if present != (wanted := (topic, kind, qos)):
             if subscription:
                 self._made.pop(subscription)(subscription)
-            self._followed[purpose] = wanted, self.subscribe(kind, topic, receive, qos)
+            self._followed[purpose] = wanted, self.subscribe(kind, topic, receive, qos, valve)
 
     def tick(self, callback: Callable[[], None]) -> None:
         """Call it twice a second, even while simulated time stands still."""
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._keep(self.node.create_timer(TICK_S, callback, clock=steady), self.node.destroy_timer)
+
+    def shutter(self, valve: Valve, seconds: float) -> Callable[[], None]:
+        """A function that shuts the valve for this long. All else goes on meanwhile."""
+
+        def reopen() -> None:
+            valve.is_open = True
+            timer.cancel()
+
+        def shut() -> None:
+            valve.is_open = False
+            timer.reset()
+
+        timer = self.node.create_timer(
+            seconds, reopen, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
+        self._keep(timer, self.node.destroy_timer).cancel()
+        return shut
 
     def signal(self, callback: Callable[[], None]) -> Callable[[], None]:
         """A function by which any thread has the executor make this call."""

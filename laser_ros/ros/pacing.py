@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from laser_ros import planar
+from laser_ros.odometry import motion
 from laser_ros.sensors.assembly import RawFrame
 
 _STILL_M, _STILL_RAD = 0.01, 0.01
@@ -14,7 +14,5 @@ def can_wait(raw: RawFrame, last: RawFrame | None, period_s: float, watching: bo
         return False
     if watching or raw.odom_from_base is None or last.odom_from_base is None:
         return watching
-    x, y, yaw = planar.difference(
-        planar.from_matrix(raw.odom_from_base), planar.from_matrix(last.odom_from_base)
-    )
+    x, y, yaw = motion(last, raw)
     return bool(np.hypot(x, y) < _STILL_M and abs(yaw) < _STILL_RAD)

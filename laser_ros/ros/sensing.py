@@ -16,7 +16,7 @@ from laser_ros.sensors.transforms import nanoseconds
 
 _MOST_CLOCK_ERROR_S = 5.0
 _REST_S = 0.1
-"""After an image that can wait, messages queue for this long: a batch is far cheaper to take."""
+"""After an image that can wait, the next ones queue for this long: a batch is cheaper to take."""
 
 
 class Sensing:
@@ -28,6 +28,7 @@ class Sensing:
         self._node, self._worker, self._health = entities.node, worker, health
         self.assembler, self._grouper = FrameAssembler(*rigs), Grouper(len(rigs))
         self.subscriptions = Subscriptions(entities, self._receive)
+        self._rest = entities.shutter(self.subscriptions.valve, _REST_S)
         self.on_jump: Callable[[], None] = lambda: None
         self.on_odometry: Callable[[], None] = lambda: None
         entities.tick(self._follow_topics)
@@ -67,7 +68,7 @@ class Sensing:
             else:
                 rests = self._worker.submit(item)
         if rests:
-            time.sleep(_REST_S)
+            self._rest()
 
     def _check_clock(self, stamp_s: float) -> None:
         now_s = self._node.get_clock().now().nanoseconds / 1e9

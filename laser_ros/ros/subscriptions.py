@@ -9,7 +9,7 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
-from laser_ros.ros.entities import Entities, latched
+from laser_ros.ros.entities import Entities, Valve, latched
 from laser_ros.sensors import topics
 from laser_ros.sensors.assembly import Role
 from laser_ros.sensors.rig import Rig
@@ -28,6 +28,8 @@ class Subscriptions:
 
     def __init__(self, entities: Entities, receive: Callable[[Role, int, list[Any]], None]) -> None:
         self._entities, self._node, self._receive = entities, entities.node, receive
+        self.valve = Valve()
+        """Of all but the transforms and the odometry, which others wait for."""
         self._types: dict[str, str] | None = None
         self.tf_topics = {Role.TF: "/tf", Role.TF_STATIC: "/tf_static"}
         """The global ones, until the namespace turns out to have its own, as in Nav2."""
@@ -53,7 +55,8 @@ class Subscriptions:
         for role, source, topic, depth in wanted:
             if topic:
                 kind, receive = CLASSES[self._types[topic]], partial(self._receive, role, source)
-                self._entities.follow((role, source), kind, topic, receive, depth)
+                valve = None if role is Role.ODOMETRY else self.valve
+                self._entities.follow((role, source), kind, topic, receive, depth, valve)
         return found
 
     def _receive_tf(self, role: Role, topic: str, queued: list[Any]) -> None:

@@ -202,6 +202,8 @@ class Worker(threading.Thread):
             self._last = None
             return
         answer = Answer(localizer.update(*frame_set.frames), frame_set.frames[0], floors)
+        for fault in answer.estimate.faults:
+            self.skip(fault.message)
         with self._changed:
             if era != self._era:
                 return
@@ -210,7 +212,7 @@ class Worker(threading.Thread):
             health.odometry = answer.frame.odom_from_base is not None
             health.inference_s = time.monotonic() - started_s
             health.answered.add()
-            if not frame_set.skipped:
+            if not (frame_set.skipped or answer.estimate.faults):
                 health.image_error = ""
         for publish in self._prepare(answer, localizer):
             with self._changed:

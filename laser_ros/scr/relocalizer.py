@@ -34,8 +34,10 @@ class Relocalizer:
         base_from_eye: Array,
     ) -> tuple[Belief, list[Hypothesis]]:
         """The belief and its modes, sharpened by what the site finds, or else as they were."""
+        # The site places the base as it was at that view's own stamp.
+        base_from_eye = planar.between(batch.steps[0], base_from_eye)
         frame, floor, eye_from_base = batch.frames[0], self._floor, planar.invert(base_from_eye)
-        rays = patch_rays(batch.views[0], batch.base_from_views[0], frame.base_from_camera)
+        rays = patch_rays(batch.views[0], batch.mountings[0], frame.base_from_camera)
 
         def allowed(pose: Array) -> bool:
             return mass_around(belief, floor, planar.compose(pose, base_from_eye)) > self._gate

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from laser_ros.arrays import Array
+from laser_ros.odometry import is_jump
 
 MAX_SAMPLES = 2000
 """Per link: ten seconds at 200 Hz."""
@@ -18,9 +19,6 @@ _MAX_GAP_NS = 1_000_000_000
 """Nothing is interpolated further than this from a sample."""
 HOLD_NS = 100_000_000
 """Where there is nothing to interpolate, a sample this near in time will do."""
-_JUMP_M, _JUMP_RAD = 0.2, 0.3
-_FASTEST_M_S, _FASTEST_RAD_S = 5.0, math.tau
-"""A link has jumped if it moved by that much more than these speeds allow."""
 
 _Pose = tuple[float, ...]
 """x, y, z, then a unit quaternion's x, y, z, w."""
@@ -44,10 +42,8 @@ class _Link:
         """Whether no robot could have moved from the sample before to this one."""
         first, second = self.poses[index - 1], self.poses[index]
         seconds = (self.stamps_ns[index] - self.stamps_ns[index - 1]) / 1e9
-        return (
-            math.dist(first[:3], second[:3]) > _JUMP_M + _FASTEST_M_S * seconds
-            or 2 * math.acos(abs(_cosine(first, second))) > _JUMP_RAD + _FASTEST_RAD_S * seconds
-        )
+        radians = 2 * math.acos(abs(_cosine(first, second)))
+        return is_jump(math.dist(first[:3], second[:3]), radians, seconds)
 
 
 def nanoseconds(stamp: Any) -> int:

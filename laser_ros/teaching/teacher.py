@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from laser_ros.arrays import Array
+from laser_ros.laser.extensions.parts import floor_for
 from laser_ros.laser.model import Model
 from laser_ros.maps.occupancy import OccupancyMap
-from laser_ros.maps.rays import RayCaster
 from laser_ros.progress import Progress
 from laser_ros.scr.head import FEATURES, Head
 from laser_ros.scr.projection import map_from_camera
@@ -106,11 +106,8 @@ class Teacher:
         """Change the model's image branch to suit this site."""
 
         def work() -> dict[str, Array]:
-            rng, caster, poses = (
-                np.random.default_rng(0),
-                RayCaster(occupancy),
-                self.structure.poses_6d[:, :3],
-            )
+            rng, poses = np.random.default_rng(0), self.structure.poses_6d[:, :3]
+            caster = floor_for(self._model, occupancy).caster
             chosen = self._spread(self._budget.adaptation_views)
             seen = [
                 self._view_features(i, rng if i % 2 else None)

@@ -7,6 +7,8 @@ import pytest
 import torch
 
 from laser_ros import planar
+from laser_ros.errors import LaserRosError
+from laser_ros.estimate import Reason
 from laser_ros.evaluation.outcomes import compare
 from laser_ros.laser.codebooks import Codebooks
 from laser_ros.localizer import Localizer
@@ -254,3 +256,43 @@ def test_the_predicted_rays_end_on_the_walls():
     robot.look(*pose)
     ends = planar.compose(pose, np.pad(robot.localizer.rays(), ((0, 0), (0, 1))))
     assert np.median(ends[:, 0]) == pytest.approx(0.1, abs=0.06)
+
+
+def test_after_a_kidnapping_the_next_fix_needs_no_more_than_a_fresh_start_does(monkeypatch):
+    monkeypatch.setattr(Robot, "confidence", 14)
+    robot, here, there = Robot(), np.array([1.5, 5.1, 2.8]), np.array([9.0, 5.3, 3.1])
+    robot.leave_the_room()
+    assert robot.localizer._state.evidence > 4
+    robot.odom_from_map = planar.compose(planar.compose(ODOM_FROM_MAP, here), planar.invert(there))
+    robot.look(*there)
+    assert robot.localizer._state.evidence == 1
+
+
+@pytest.mark.parametrize("ceiling_first", [False, True])
+def test_a_camera_that_faces_the_ceiling_costs_only_its_own_image(ceiling_first):
+    robot, pose = Robot(), (1.5, 5.0, -1.5)
+    robot._eyes = []
+    good = robot.frame(pose, BASE_FROM_EYE, None)
+    bad = replace(good, base_from_camera=SimulatedCamera(80, 0.5, pitch=80).base_from_camera)
+    estimate = robot.localizer.update(*([bad, good] if ceiling_first else [good, bad]))
+    assert estimate.best.pose == pytest.approx(Robot().look(*pose).best.pose)
+    assert ["pitched by 80" in fault.message for fault in estimate.faults] == [True]
+    with pytest.raises(LaserRosError, match="pitched by 80"):
+        robot.localizer.update(bad)
+
+
+def test_the_verifier_says_why_there_is_no_fix():
+    twins = Robot()
+    assert [twins.look(1.5, 2.5, yaw).reason for yaw in (-2.2, -1.2)] == [Reason.AMBIGUOUS] * 2
+    assert Robot(maps=room()).look(5.0, 5.3, 0.1).reason is Reason.POOR_FIT
+
+
+def test_a_user_who_doubts_the_odometry_gets_a_wider_belief():
+    peaks = []
+    for settings in (DEFAULTS, Settings(odom_linear_noise=0.3), Settings(odom_angular_noise=0.3)):
+        robot = Robot(settings=settings)
+        robot.leave_the_room()
+        peaks.append(sharpness(robot))
+    assert peaks[0] > 1.2 * max(peaks[1:])
+    with pytest.raises(LaserRosError, match=r"odom_linear_noise is nan\. Make it 0\.005 to 0\.5"):
+        Settings(odom_linear_noise=float("nan"))

@@ -12,7 +12,7 @@ from laser_ros.estimate import Estimate, Hypothesis, Posterior, Reason
 from laser_ros.evaluation import gallery, report
 from laser_ros.evaluation.metrics import measure
 from laser_ros.evaluation.restarts import replay
-from laser_ros.evaluation.wording import verdict
+from laser_ros.evaluation.wording import tables, verdict
 from laser_ros.sensors.assembly import Skipped
 from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.sensors.tum import tum_line
@@ -83,7 +83,7 @@ def test_each_figure_has_its_right_value():
     assert verdict(metrics)[0] == "bad"
 
 
-def test_the_verdict_is_good_only_where_the_truth_bears_it_out():
+def test_the_verdict_is_good_only_where_the_truth_confirms_it():
     metrics, *_ = evaluated(Scripted(off_by([0] * 12)), episode=2)
     assert verdict(metrics)[0] == "good"
     metrics["recording"]["updates_with_truth"] = 3
@@ -93,6 +93,8 @@ def test_the_verdict_is_good_only_where_the_truth_bears_it_out():
 def test_a_restart_goes_on_past_its_episode_until_its_first_fix():
     metrics, *_ = evaluated(Scripted(off_by([0] * 12), needs=5), episode=3)
     assert (metrics["restarts"]["fixed"], metrics["restarts"]["fixes"]) == (0, 0)
+    assert {key: share for key, share in metrics["reasons"].items() if share} == {"ambiguous": 100}
+    assert (Reason.AMBIGUOUS.text, "100%") in tables(metrics)["Why episodes ended with no fix"]
     assert (metrics["first_fix"]["found"], metrics["first_fix"]["median_s"]) == (75, 2)
 
 

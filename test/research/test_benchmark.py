@@ -11,6 +11,7 @@ from laser_ros.maps.floor import Floor
 from laser_ros.maps.occupancy import FREE
 from laser_ros.research.benchmarks import stages
 from laser_ros.research.benchmarks.floor_plans import irregular_floor
+from laser_ros.research.benchmarks.tables import speedup
 
 
 def test_the_benchmark_sets_each_stage_beside_its_baseline(device):
@@ -18,8 +19,11 @@ def test_the_benchmark_sets_each_stage_beside_its_baseline(device):
     output = CliRunner().invoke(app, arguments, catch_exceptions=False).output
     rows = {line.split(" | ")[0][2:]: line for line in output.splitlines()}
     assert {"Network", "Scoring", "Filter", "Fit", "A whole untaught frame"} <= rows.keys()
-    assert "times faster" in rows["Scoring every cell"]
-    assert "times faster" in rows["Scoring and motion, every cell"]
+    for name in ("Scoring every cell", "Scoring and motion, every cell"):
+        _, ours, _, theirs, ratio = rows[name].strip("| ").split(" | ")
+        ours, theirs = (float(t.split()[0]) * (1 if "ms" in t else 1e3) for t in (ours, theirs))
+        times = float(ratio.split()[0]) ** (1 if "faster" in ratio else -1)
+        assert times == pytest.approx(theirs / ours, rel=0.1)
     assert int(rows["The map's rings"].split("1/")[1].strip(" |")) >= 16
 
 
@@ -54,3 +58,8 @@ def test_a_generated_floor_has_its_area_and_few_places_that_look_the_same():
     assert np.count_nonzero(occupancy.cells == FREE) / 400 == pytest.approx(1000, rel=0.03)
     rings = Floor(occupancy).rings[::7]
     assert len(np.unique(rings, axis=0)) > 0.99 * len(rings)
+
+
+def test_a_ratio_says_which_side_is_faster():
+    assert speedup(ours=1.0, theirs=4.0) == "4.0 times faster"
+    assert speedup(ours=5.0, theirs=2.0) == "2.5 times slower"

@@ -199,3 +199,22 @@ def test_the_larger_outputs_are_built_only_for_a_subscriber(map_yaml):
     # The ray ends 2 m ahead of a level camera that is 0.5 m high.
     red, green, _ = np.reshape(picture.data, (48, 64, 3))[round(23.5 + 41 * 0.5 / 2), 32]
     assert red > 200 > green
+
+
+def test_the_diagnostics_say_why_there_is_no_fix(map_yaml):
+    with stand_in_robot(map=map_yaml) as robot:
+        assert robot.show(frame_at(0, Do.SEARCH)).reason == "ambiguous"
+        assert robot.hears(WARN, "Other places fit nearly as well.")
+        assert robot.node.value("reason") == "ambiguous"
+
+
+def test_transforms_and_services_go_on_while_a_parked_node_lets_images_queue(map_yaml, monkeypatch):
+    monkeypatch.setenv("REST_S", "600")
+    with stand_in_robot(map=map_yaml, watch_period=60) as robot:
+        robot.show(frame_at(0, x=0))
+        robot.send(recorded([frame_at(1, x=0)]))
+        robot.wait(lambda: robot.node.value("images_received") == "2")
+        robot.send([*recorded([frame_at(2, x=0)]), odometry_at(2.1, x=9)])
+        robot.wait(lambda: robot.node.value("jumps") == "1")
+        assert robot.call(Trigger, "relocalize").success
+        assert robot.node.value("images_received") == "2"

@@ -40,17 +40,20 @@ from support import DATA, drive, needs_data, recorded, room
 
 
 @needs_data
-def test_the_lounge_gives_the_same_poses_as_the_command_line(tmp_path):
-    with closing(Bag(DATA / "lounge/query")) as whole:
-        topics = {role: topic for topic, role in whole.roles.items()}
-        start = [
-            (topics[role], t, item) for role, item, t, _ in islice(whole.messages(), 1 + 4 * 30)
-        ]
-    bag, map_yaml, out = tmp_path / "bag", DATA / "lounge/map.yaml", tmp_path / "cli.csv"
+@pytest.mark.parametrize("scene", ["lounge", "hallway"])
+def test_real_photographs_give_the_same_poses_as_on_the_command_line(tmp_path, scene):
+    with closing(Bag(DATA / scene / "query")) as whole:
+        messages = islice(whole.read(whole.roles), 1 + 4 * 30)
+        start = [(topic, time_ns, message) for topic, message, time_ns in messages]
+    bag, map_yaml, out = tmp_path / "bag", DATA / scene / "map.yaml", tmp_path / "cli.csv"
     write_messages(bag, start)
     cli = [sys.executable, "-c", "from laser_ros.cli import main; main()", "localize"]
     # Away from the sources, so that it too runs the installed package.
-    subprocess.run([*cli, bag, "--map", map_yaml, "--out", out], check=True, cwd=tmp_path)
+    options = [bag, "--map", map_yaml, "--out", out]
+    # A runtime that falls back on the slow path gives a warning.
+    assert not subprocess.run(
+        [*cli, *options], check=True, cwd=tmp_path, capture_output=True
+    ).stderr
     rows = list(csv.DictReader(out.read_text().splitlines()))
 
     with closing(Bag(bag)) as recording, run_node(map=map_yaml) as node:
@@ -60,7 +63,7 @@ def test_the_lounge_gives_the_same_poses_as_the_command_line(tmp_path):
         fixes = [estimate for estimate, _ in answers if estimate.localized]
         robot.wait(lambda: len(robot.poses) >= len(fixes) and len(views) == len(answers))
 
-    assert len(rows) == 30
+    assert len(rows) == 30 and "Cannot use" not in node.output
     for row, (estimate, posterior), view in zip(rows, answers, views, strict=True):
         expected = [float(row[key]) for key in ("x", "y", "yaw", "var_x", "var_y", "var_yaw")]
         found = [*estimate.best.pose, *estimate.best.covariance.diagonal()]

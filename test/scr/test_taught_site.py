@@ -1,20 +1,31 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 import torch
 
+from laser_ros import planar
+from laser_ros.belief.sharpening import mass_around, sharpen
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Stage
+from laser_ros.estimate import Reason, Stage
 from laser_ros.evaluation.outcomes import compare
 from laser_ros.laser import storage
 from laser_ros.localizer import Localizer
-from laser_ros.maps.occupancy import OCCUPIED
+from laser_ros.maps.floor import Floor
+from laser_ros.maps.occupancy import FREE, OCCUPIED
+from laser_ros.maps.rays import Label, RayCaster
 from laser_ros.research.benchmarks.sites import site_table
 from laser_ros.research.validation import validation_drive
+from laser_ros.scr import relocalizer
 from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model
+from laser_ros.settings import DEFAULTS, Settings, VerifierSettings
+from laser_ros.teaching import teacher
+from laser_ros.teaching.adaptation import LabelledViews
+from laser_ros.teaching.budget import Budget
+from support import room
 
 
 @pytest.fixture(scope="module")
@@ -37,16 +48,37 @@ def test_a_later_drive_is_placed_to_the_centimetre(taught, device, monkeypatch):
     assert np.median([outcome.metres for outcome in outcomes]) < 0.012
 
 
-def test_a_solution_sharpens_the_posterior_but_not_twice(taught, site):
-    drive = taught.drives.first
+def test_a_solution_sharpens_the_posterior_but_not_twice(taught, site, monkeypatch):
+    drive, rng, shares = taught.drives.first, np.random.default_rng(0), []
     frame = replace(drive.frames[20], odom_from_base=np.eye(4))
+
+    def weakly(belief, floor, findings, base_from_eye):
+        """A certain solution would leave nothing to sharpen a second time."""
+        shares.append(mass_around(belief, floor, planar.compose(findings[0].pose, base_from_eye)))
+        return sharpen(belief, floor, [replace(findings[0], odds=1.0)], base_from_eye)
+
+    monkeypatch.setattr(relocalizer, "sharpen", weakly)
     peaks = []
     for loaded, repeats in ((site.model, 1), (site, 1), (site, 4)):
         localizer = Localizer(drive.occupancy, loaded)
         for _ in range(repeats):
-            localizer.update(frame)
+            # Odometry that trembles keeps the last answer from being simply repeated.
+            trembled = planar.to_matrix(rng.choice([-1, 1], 3) * 0.002 * (1 + len(shares)))
+            localizer.update(replace(frame, odom_from_base=trembled))
         peaks.append(localizer.posterior().probability.max())
-    assert peaks[0] < peaks[1] == pytest.approx(peaks[2])
+    assert shares == pytest.approx([shares[0]] * 5, rel=1e-3)
+    assert peaks[0] < peaks[1] == pytest.approx(peaks[2], rel=1e-3)
+
+
+def test_a_solution_that_the_map_contradicts_is_no_fix(taught, site):
+    drive = taught.drives.first
+    strict = Settings(verifier=VerifierSettings(contradiction=10))
+    usual, doubted = (
+        Localizer(drive.occupancy, site, each).update(drive.frames[20])
+        for each in (DEFAULTS, strict)
+    )
+    assert usual.best.stage is doubted.best.stage is Stage.LANDMARKS
+    assert (usual.reason, doubted.reason) == (None, Reason.POOR_FIT)
 
 
 def test_another_building_and_a_black_image_get_no_fix(taught, site, studio):
@@ -128,3 +160,33 @@ def test_a_folder_without_a_whole_site_is_named(taught, tmp_path):
     assert "upgrade" in refusal()
     with pytest.raises(LaserRosError, match="its own model"):
         load_site_or_model(taught.folder, storage.DEFAULT_MODEL, None, None)
+
+
+@pytest.mark.parametrize("flaw", ["labels", "grey 205"])
+def test_teaching_casts_its_labels_on_the_floor_that_is_searched(model, monkeypatch, flaw):
+    cells, unmapped, labels = room().cells.copy(), None, None
+    if flaw == "labels":
+        cells[2:-2, 40], labels = FREE, np.zeros(cells.shape, np.uint8)
+        labels[2:-2, 40] = Label.DOOR
+    else:
+        cells[:, 60:], unmapped = FREE, np.zeros(cells.shape, bool)
+        unmapped[:, 60:] = True
+    occupancy = replace(room(), cells=cells, labels=labels, unmapped=unmapped)
+    ray, codes = (np.array([1.8, 1.5, 0]), np.zeros(1)), []
+    monkeypatch.setattr(LabelledViews, "of", lambda caster, *_: codes.append(caster.cast(*ray)[0]))
+    monkeypatch.setattr(teacher, "adapt", lambda *_: {})
+    teacher.Teacher.adapt_model(
+        SimpleNamespace(
+            _model=model,
+            _step=lambda name, kind, work: work(),
+            _progress=lambda items, name: items,
+            _spread=lambda count: [],
+            _view_features=print,
+            _budget=Budget(),
+            held_back=[],
+            structure=SimpleNamespace(poses_6d=np.zeros((1, 6))),
+        ),
+        occupancy,
+    )
+    assert codes == [Floor(occupancy).caster.cast(*ray)[0]] * 2
+    assert codes[0] != RayCaster(occupancy).cast(*ray)[0]

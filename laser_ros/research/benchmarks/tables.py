@@ -145,9 +145,16 @@ class Benchmark:
     ) -> None:
         figures = "too large", ""
         if theirs:
-            ratio = f"{theirs / ours:.1f} times faster" if faster else f"{ours / theirs:.2f}"
+            ratio = speedup(ours, theirs) if faster else f"{ours / theirs:.2f}"
             figures = _time(theirs), ratio
         self._rows.append(_row(measure, _time(ours), baseline, *figures))
+
+
+def speedup(ours: float, theirs: float) -> str:
+    """Of our time over theirs, in words."""
+    return (
+        f"{max(theirs / ours, ours / theirs):.1f} times {'faster' if ours <= theirs else 'slower'}"
+    )
 
 
 def _header(*names: str) -> str:

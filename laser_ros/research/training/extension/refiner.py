@@ -45,8 +45,8 @@ def add_refiner(model: Model, examples: Sequence[Example], steps: int, progress:
         return image, render(features, casters[index], start), torch.from_numpy(offset).to(image)
 
     def loss() -> Tensor:
-        examples = [draw() for _ in range(_BATCH)]
-        images, rendered, offsets = map(torch.stack, zip(*examples, strict=True))
+        batch = [draw() for _ in range(_BATCH)]
+        images, rendered, offsets = map(torch.stack, zip(*batch, strict=True))
         return functional.smooth_l1_loss(refiner(images, rendered), offsets, beta=0.02)
 
     turns = progress(range(steps), "Training the refiner")
