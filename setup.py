@@ -15,6 +15,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["laser_ros", "laser_ros.*"]),
     package_data={
+        "laser_ros.belief": ["*.safetensors"],
         "laser_ros.evaluation": ["*.html", "*.css", "*.js"],
         "laser_ros.laser": ["default.safetensors"],
         "laser_ros.research.simulation": ["*.glsl"],

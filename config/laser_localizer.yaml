@@ -24,6 +24,21 @@
     odom_linear_noise: 0.05
     odom_angular_noise: 0.04
 
+    # The file that keeps the last verified pose over a restart, or off.
+    # If empty, $ROS_HOME/laser_ros/NAMESPACE/last_pose.json.
+    memory: ""
+    # Where the robot may start, such as its dock: "x, y, yaw", in metres and radians.
+    initial_pose: ""
+
+    # Any of camera, scan and depth, as in "camera,scan". If empty, all that there are.
+    sensors: ""
+    # A sensor_msgs/LaserScan topic, or a list. If empty, the one named `scan`, or else all.
+    scan_topic: ""
+    # Depth images: 16UC1, 32FC1 or compressedDepth. If empty, the first that has a CameraInfo.
+    depth_topic: ""
+    # If empty, the CameraInfo topic beside the depth images.
+    depth_info_topic: ""
+
     # Raw or compressed images. If empty, the only camera in the node's namespace.
     # For several cameras give a list. camera_info_topic, camera_frame, camera_axes and
     # image_geometry then take lists in the same order.

@@ -7,12 +7,8 @@ import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-
-
-class Sensor(str, Enum):
-    """What a measurement is made with."""
-
-    CAMERA = "camera"
+from laser_ros.errors import LaserRosError
+from laser_ros.settings import Sensor
 
 
 class Reason(str, Enum):
@@ -21,6 +17,7 @@ class Reason(str, Enum):
     AMBIGUOUS = "ambiguous"
     IMPRECISE = "imprecise"
     POOR_FIT = "poor_fit"
+    CONFLICT = "conflict"
 
     @property
     def text(self) -> str:
@@ -32,6 +29,7 @@ _REASONS = {
     Reason.AMBIGUOUS: "Other places fit nearly as well.",
     Reason.IMPRECISE: "The position or the heading is too uncertain.",
     Reason.POOR_FIT: "What the robot sees does not fit the map well enough.",
+    Reason.CONFLICT: "The lidar and the camera contradict each other.",
 }
 
 
@@ -43,6 +41,10 @@ class Stage(str, Enum):
     """A taught site's scene coordinates."""
     LANDMARKS = "landmarks"
     """A taught site's landmarks, matched to less than a pixel."""
+    SCAN = "scan"
+    """A lidar's beams, matched to the map."""
+    MEMORY = "memory"
+    """The last pose, where the camera still sees what it saw then."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class Hypothesis:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A pose that a taught site supports, before the belief has weighed it."""
+    """A pose that a taught site or a remembered view supports, before the belief has weighed it."""
 
     pose: Array
     covariance: Array
@@ -80,12 +82,45 @@ class Finding:
     """How many times likelier it makes its neighbourhood."""
 
 
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Where the robot is thought to be at the start of a search. A sensor must confirm it."""
+
+    hypothesis: Hypothesis
+    odom_from_base: Array | None = None
+    """(x, y, yaw) when it was there, if it may have driven on since."""
+    views: tuple[Array, ...] = ()
+    """The `signature` of each view from there."""
+
+    @classmethod
+    def at(cls, x: float, y: float, yaw: float, floor: int = 0) -> "Prior":
+        """A place that the robot comes back to, such as a dock."""
+        return cls(Hypothesis(np.array([x, y, yaw], float), np.zeros((3, 3)), 1.0, floor=floor))
+
+    @classmethod
+    def parse(cls, text: str) -> "Prior":
+        """The setting `initial_pose`."""
+        try:
+            x, y, yaw, *rest = map(float, text.strip("[] ").replace(",", " ").split())
+            (floor,) = rest or [0.0]
+            if np.isfinite([x, y]).all() and abs(yaw) <= 2 * np.pi + 0.01 and floor.is_integer():
+                return cls.at(x, y, yaw, int(floor))
+        except ValueError:
+            pass
+        raise LaserRosError(
+            f"The initial pose is {text!r}. Give x, y and yaw, in metres and radians, as in "
+            "1.5,-2,3.14. With several maps, add the floor's index."
+        )
+
+
 @dataclass(frozen=True)
 class Fault:
-    """What is wrong with a sensor, and the cure. The estimate was made without that frame."""
+    """What is wrong with a sensor, and the cure."""
 
     sensor: Sensor
     message: str
+    is_used: bool = False
+    """Whether its frame went into the estimate all the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +132,8 @@ class Estimate:
     """Never empty. The most probable is first."""
     reason: Reason | None
     """Why the best hypothesis is no fix. None if it is one."""
+    sensors: tuple[Sensor, ...] = ()
+    """Those that this update used."""
     faults: tuple[Fault, ...] = ()
 
     @property

@@ -37,6 +37,11 @@ def between(a_from_b: Array, a_from_c: Array) -> Array:
     return compose(invert(a_from_b), a_from_c)
 
 
+def move(a_from_b: Array, points: Array) -> Array:
+    """Points x + iy of frame b, in frame a."""
+    return a_from_b[..., 0] + 1j * a_from_b[..., 1] + np.exp(1j * a_from_b[..., 2]) * points
+
+
 def difference(pose: Array, reference: Array) -> Array:
     """`pose - reference` along the axes of their common frame, with the yaw wrapped."""
     delta = pose - reference

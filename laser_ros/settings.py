@@ -2,11 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum
 
 from laser_ros.errors import LaserRosError
 
 NOISE_LIMITS = 0.005, 0.5
 """Of both kinds of odometry noise."""
+
+
+class Sensor(str, Enum):
+    """What a measurement is made with."""
+
+    CAMERA = "camera"
+    SCAN = "scan"
+    DEPTH = "depth"
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,41 @@ class CameraSettings:
     """Thumbnails that differ by fewer grey levels than this are partly the same picture."""
     same_picture: float = 0.25
     """Below this share of `fresh_grey`, a parked robot's picture needs no new answer."""
+
+
+@dataclass(frozen=True)
+class RangeSettings:
+    """How much a lidar's or a depth camera's ring says. The defaults are a lidar's."""
+
+    gain: float = 8.0
+    fit_gain: float = 8.0
+    """As a camera's."""
+    sigma_share: float = 0.03
+    grid_sigma_m: float = 0.09
+    exact_sigma_m: float = 0.05
+    """A range errs by that share of itself, and by one of these two."""
+    hit_share: float = 0.7
+    stray: float = 0.15
+    """The likelihood ratio of a surface where the sensor shows none."""
+    unmapped: float = 0.35
+    """What is added where something that the map lacks may hide that surface."""
+    onward: float = 0.6
+    """What is added where the sensor sees on past a door, a window or the edge of what is known."""
+    unknown_discount: float = 0.5
+    """The share of a hit that is lost where the map has unknown space and no surface."""
+    expected_share: float = 0.5
+    """What a true pose scores, of what it would if every ray hit."""
+    fresh_m: float = 1.0
+    fresh_share: float = 0.3
+    """A measurement is wholly new this far from all others, if this share of its ranges differs."""
+
+
+@dataclass(frozen=True)
+class CellBudget:
+    """So many cells stay alive, or this share of all if that is more."""
+
+    cells: int
+    share: float
 
 
 @dataclass(frozen=True)
@@ -43,9 +87,9 @@ class FilterSettings:
     """The probability that a refuted belief gives up."""
     lost: float = 0.5
     """With more probability than this outside the live cells, the search is global."""
-    least_budget: int = 100_000
-    budget_share: float = 0.1
-    """As many cells stay alive as the larger of these two allows."""
+    budget: CellBudget = CellBudget(100_000, 0.1)
+    scan_budget: CellBudget = CellBudget(2000, 0.03)
+    """A scan rules out far more than a picture does."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +114,23 @@ class FitSettings:
     """A mode with less than this share of the best one's probability is not worth a fit."""
     ranking_gain: float = 1.0
     """What the exact rays add to the grid's rays, for each wholly new picture."""
+
+
+@dataclass(frozen=True)
+class MatchingSettings:
+    """Scan matching at the belief's peaks."""
+
+    candidates: int = 48
+    peak_scale: float = 0.5
+    """Peaks are at least this multiple of the same pose apart."""
+    beams: int = 96
+    """Each candidate is tried with so many. The best is then matched with all."""
+    window: int = 4
+    least_novelty: float = 0.45
+    """So many scans are matched, if each has this much that the later ones lack."""
+    outline_sigma_m: float = 0.04
+    """The error of a metre of outline."""
+    least_sigmas: tuple[float, float, float] = 0.01, 0.01, 0.003
 
 
 @dataclass(frozen=True)
@@ -117,6 +178,37 @@ class VerifierSettings:
     contradiction: float = -1.8
     """A view that scores less than this would refute a belief all by itself."""
 
+    match_odds: float = 300.0
+    """What a scan match needs to become a fix."""
+    most_over_margin: float = 2.0
+    """Its log odds are at most this much above those against its rivals."""
+    plausible_match: float = 0.05
+    """With less probability, the cameras' best guess is given in place of the scan's."""
+    camera_rank_weight: float = 2.0
+    camera_weight: float = 1.0
+    camera_scores: tuple[float, float] = -1.0, 1.5
+    """The cameras' score at a match, within these limits, adds to its log odds: against its
+    rivals, and then against being wrong at all."""
+    least_camera_score: float = -1.0
+    turned_advantage: float = 1.0
+    """They contradict it if they score less there, or this much more at another heading."""
+    most_through: float = 0.25
+    """A scan contradicts the cameras if more than this share of it passes through walls."""
+
+
+@dataclass(frozen=True)
+class PriorSettings:
+    """Starting from the last pose, a dock or an operator's pose."""
+
+    odds: float = 2000.0
+    """How many times likelier than any other it is, at most."""
+    match_odds: float = 300.0
+    """The same among scan matches, whose ranking takes little notice of the belief."""
+    least_sigmas: tuple[float, float, float] = 0.15, 0.15, 0.1
+    same_view: float = 0.7
+    """The `likeness` from which a camera has not been moved."""
+    view_odds: float = 1e9
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -130,8 +222,12 @@ class Settings:
     """That of its heading after turning 1 rad, in radians."""
 
     camera: CameraSettings = CameraSettings()
+    scan: RangeSettings = RangeSettings()
+    depth: RangeSettings = RangeSettings(gain=4.0, fit_gain=4.0)
     filter: FilterSettings = FilterSettings()
     fit: FitSettings = FitSettings()
+    matching: MatchingSettings = MatchingSettings()
+    prior: PriorSettings = PriorSettings()
     site: SiteSettings = SiteSettings()
     verifier: VerifierSettings = VerifierSettings()
 

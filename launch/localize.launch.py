@@ -14,6 +14,12 @@ CONFIG = Path(get_package_share_directory("laser_ros"), "config")
 TEXTS = {
     "map": "A map's file, or '[A, B]' for several floors. Without it, the topic `map`.",
     "site": "A folder from `laser-ros teach`, for poses to the centimetre.",
+    "sensors": "Any of camera,scan,depth. Without it, all that there are.",
+    "scan_topic": "A LaserScan, or '[A, B]'. Needed only to choose among several.",
+    "depth_topic": "Depth images. Needed only to choose among several.",
+    "depth_info_topic": "Needed only if it does not lie beside the depth images.",
+    "memory": "The file of the last pose, or off. With bag:= it is off unless given.",
+    "initial_pose": "Where the robot may start, such as its dock: x,y,yaw.",
     "image_topic": "Raw or compressed images, or '[A, B]'. Needed only with several cameras.",
     "camera_info_topic": "Needed only if it does not lie beside the images.",
     "image_geometry": "equirectangular for a panorama.",
@@ -41,8 +47,11 @@ def _nodes(context: LaunchContext) -> list[Node]:
     parameter_file = Path(given["params_file"]).expanduser()
     if not parameter_file.is_file():  # launch_ros would only warn, and run with the defaults.
         raise FileNotFoundError(f"There is no file {parameter_file}. Correct params_file.")
-    # A recording must not move the filter of a robot that happens to be on the same network.
-    overrides: dict[str, Any] = {"use_sim_time": True, "seed": False} if given["bag"] else {}
+    # A recording must not move the filter of a robot that happens to be on the same network,
+    # nor replace its last pose.
+    overrides: dict[str, Any] = {}
+    if given["bag"]:
+        overrides = {"use_sim_time": True, "seed": False, "memory": False}
     overrides |= {
         name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]
     }

@@ -1,12 +1,12 @@
-# The answer for one image.
+# The answer for one update.
 
-# The image's stamp and the map's frame.
+# The stamp of its image, or else its scan, and the map's frame.
 std_msgs/Header header
 
 # Whether the evidence supports acting on the first hypothesis.
 bool localized
 
-# If not, why: ambiguous, imprecise or poor_fit. Empty while localized.
+# If not, why: ambiguous, imprecise, poor_fit or conflict. Empty while localized.
 string reason
 
 # Never empty. The most probable is first.

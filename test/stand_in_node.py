@@ -5,13 +5,14 @@ It loads no network, so the tests of the node's own behaviour are quick and sure
 
 import os
 import time
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 
 from laser_ros import planar
-from laser_ros.estimate import Estimate, Hypothesis, Posterior, Reason
+from laser_ros.estimate import Estimate, Hypothesis, Posterior, Prior, Reason
 
 GRID_FROM_ODOM = np.array([1.0, 0.5, np.pi / 2])
 INFERENCE_S = 0.2
@@ -32,12 +33,17 @@ class StandIn:
     """Its best guess's probability is one over the number of frames since it was reset."""
 
     def __init__(self, maps):
-        self._maps = maps
+        self._maps, self._fix = maps, None
         print("labels:", maps[0].labels is not None, flush=True)
         self.reset()
 
-    def reset(self):
+    def reset(self, *priors):
         self._frames = 0
+        for prior in priors:
+            print("prior:", *prior.hypothesis.pose.round(2), flush=True)
+
+    def last_fix(self):
+        return self._fix
 
     def update(self, frame, *others):
         order = frame.image[0, 0, 0]
@@ -56,6 +62,8 @@ class StandIn:
         self._pose = planar.compose(map_from_odom, planar.from_matrix(odometry))
         self._pose[0] += 2 * (order == Do.FIND_ELSEWHERE)
         best = Hypothesis(self._pose, np.zeros((3, 3)), 1 / self._frames, floor=self._floor)
+        if order != Do.SEARCH:
+            self._fix = Prior(replace(best, covariance=np.eye(3)))
         return Estimate(frame.stamp_ns, (best,), Reason.AMBIGUOUS if order == Do.SEARCH else None)
 
     def posterior(self):

@@ -78,7 +78,10 @@ def test_the_demo_ends_localized_and_leaves_a_picture(tmp_path):
 def test_the_benchmark_recordings_keep_their_accuracy(tmp_path, scene, recall, fixed):
     out, folder = tmp_path / "out.csv", DATA / scene
     localize = ["-m", "laser_ros", "localize", folder / "query", "--map", folder / "map.yaml"]
-    subprocess.run([sys.executable, *localize, "--restart-every=15", "--out", out], check=True)
+    subprocess.run(
+        [sys.executable, *localize, "--sensors=camera", "--restart-every=15", "--out", out],
+        check=True,
+    )
     score = [DATA.parent / "score.py", out, folder / "query_truth.tum", "--episode=15"]
     figures = json.loads(subprocess.check_output([sys.executable, *score]))
     assert figures["recall_1m_30deg"] >= recall

@@ -10,6 +10,7 @@ from laser_ros.maps.loading import save_map
 from laser_ros.maps.occupancy import UNKNOWN
 from laser_ros.sensors.bag_writer import write_bag, write_messages
 from laser_ros.sensors.camera import Camera
+from lidar import FLAT, depth_at, path, scan_at, twice
 from support import CAMERA, drive, recorded, room
 
 
@@ -101,3 +102,45 @@ def test_bad_input_gets_one_line_and_loses_nothing(localize, tmp_path, bag, opti
     (line,) = errors.splitlines()
     assert cause in line
     assert (tmp_path / "out.csv").read_text() == "old"
+
+
+@pytest.fixture
+def flat(localize, tmp_path):
+    """Gives the rows, for a bag of all three sensors in one of two identical buildings."""
+    save_map(twice(FLAT), tmp_path / "map.yaml")
+    scans, depths = ([sense(*each) for each in path(3)] for sense in (scan_at, depth_at))
+    images = [
+        replace(f, odom_from_base=s.odom_from_base) for f, s in zip(drive(2), scans, strict=False)
+    ]
+    write_bag(tmp_path / "flat", sorted([*scans, *depths, *images], key=lambda f: f.stamp_ns))
+
+    def rows(*options):
+        code, rows.errors = localize(*options, bag="flat")
+        assert code == 0
+        return list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("sensors", "expected"),
+    [
+        ("", ["camera+scan+depth"] * 2),
+        ("camera", ["camera"] * 2),
+        ("depth,scan", ["scan+depth"] * 3),
+    ],
+)
+def test_there_is_a_row_for_each_image_or_else_each_scan(flat, sensors, expected):
+    assert [row["sensors"] for row in flat("--sensors", sensors)] == expected
+
+
+def test_the_memory_carries_a_dock_to_the_first_episode_of_the_next_run(flat, tmp_path):
+    options = "--sensors", "scan", "--memory", "last.json", "--restart-every", "1"
+    assert [row["reason"] for row in flat(*options)] == ["ambiguous"] * 3
+    assert not (tmp_path / "last.json").exists()
+    for more in (["--initial-pose", "15,2.6,0.3"], []):
+        rows = flat(*options, *more)
+        assert [row["localized"] for row in rows] == ["1", "0", "0"] and not flat.errors
+        assert float(rows[0]["x"]) == pytest.approx(15, abs=0.05)
+    (tmp_path / "last.json").write_text("{")
+    assert flat(*options)[0]["localized"] == "0" and "last.json is damaged" in flat.errors

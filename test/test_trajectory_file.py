@@ -8,8 +8,8 @@ import pytest
 from laser_ros.errors import LaserRosError
 from laser_ros.estimate import Estimate, Hypothesis, Reason
 from laser_ros.files import output_file
-from laser_ros.sensors.assembly import Skipped
 from laser_ros.sensors.frame_sets import FrameSet
+from laser_ros.sensors.raw_frames import Skipped
 from laser_ros.trajectory import write_trajectory
 from support import START, drive, rigid
 
@@ -42,9 +42,9 @@ def run(frames, restart_every=None):
 
 def test_each_image_gets_a_row():
     assert run(drive(2))[0] == [
-        "stamp,x,y,yaw,localized,var_x,cov_xy,var_y,var_yaw,probability,stage,map",
-        "1700000000.000000000,1,-2,0.25,0,1,0.5,2,3,0.75,laser,./a.yaml",
-        "1700000000.500000000,2,-2,0.25,1,1,0.5,2,3,0.75,laser,./a.yaml",
+        "stamp,x,y,yaw,localized,var_x,cov_xy,var_y,var_yaw,probability,stage,map,reason,sensors",
+        "1700000000.000000000,1,-2,0.25,0,1,0.5,2,3,0.75,laser,./a.yaml,ambiguous,",
+        "1700000000.500000000,2,-2,0.25,1,1,0.5,2,3,0.75,laser,./a.yaml,,",
     ]
 
 

@@ -12,9 +12,8 @@ from laser_ros.belief.grid import Belief
 from laser_ros.belief.lattice import Lattice
 from laser_ros.belief.measurement import Measurement, Track
 from laser_ros.belief.search import search
-from laser_ros.estimate import Sensor
 from laser_ros.odometry import drift
-from laser_ros.settings import Settings
+from laser_ros.settings import CellBudget, Sensor, Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +44,14 @@ class Filter:
     So the belief depends little on the frame rate, and a robot that stands still grows no surer.
     """
 
-    def __init__(self, lattice: Lattice, settings: Settings) -> None:
+    def __init__(self, lattice: Lattice, settings: Settings, budget: CellBudget) -> None:
         self._settings = settings
         self.initial = State(Belief.unknown(lattice))
-        share = int(settings.filter.budget_share * len(lattice))
-        self._budget = max(settings.filter.least_budget, share)
+        self._budget = max(budget.cells, int(budget.share * len(lattice)))
 
     def predict(self, state: State, measurements: Sequence[Measurement]) -> State:
         """Move the last state that is kept for good to where the measurements were taken."""
-        limits, kept, first = self._settings.filter, state.kept or self.initial, measurements
+        limits, kept, first = self._settings.filter, state.kept or state, measurements
         changes = (m.novelty([f for f in state.first if f.sensor is m.sensor]) for m in first)
         if max(changes) < limits.keep_novelty:
             first = state.first
@@ -66,7 +64,7 @@ class Filter:
         return replace(kept, belief=belief, odom_from_eye=odom_from_eye, first=first, kept=kept)
 
     def update(self, prior: State, measurements: Sequence[Measurement]) -> State:
-        """Weigh the prediction, and search everywhere if it is lost or refuted."""
+        """Weigh the prediction. Search everywhere at first, or if it is lost or refuted."""
         limits, predicted = self._settings.filter, prior.belief
         tracks = {name: track.last(limits.history - 1) for name, track in prior.tracks.items()}
         novelties = [m.novelty(tracks.get(m.sensor, Track()).measurements) for m in measurements]
@@ -86,7 +84,7 @@ class Filter:
         # These measurements are tested at full weight: a robot that was carried off has no novelty.
         refuted = prior.shortfall + sum(shortfalls) > limits.refutation
         evidence = prior.evidence
-        if lost := refuted or belief.elsewhere > limits.lost:
+        if lost := refuted or belief.elsewhere > limits.lost or not prior.tracks:
             if prior.kept and prior.kept.belief.elsewhere <= limits.lost:
                 tracks, evidence, novelties = {}, 0.0, [1.0] * len(measurements)
             belief, shortfall = (

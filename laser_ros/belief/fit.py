@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,14 +12,15 @@ from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.measurement import Track
 from laser_ros.belief.modes import moments
-from laser_ros.estimate import Hypothesis, Sensor
+from laser_ros.estimate import Hypothesis
 from laser_ros.odometry import drift
-from laser_ros.settings import Settings
+from laser_ros.settings import Sensor, Settings
 
 # Evenly spread stand-ins for draws from a normal distribution. They make the fit repeatable.
 _HALF = ndtri((0.5 + np.arange(1, 49)[:, None] / 1.2207440846 ** np.arange(1, 4)) % 1)
 _DRAWS = np.concatenate([_HALF, -_HALF])
 _TYPICAL_RAY_M = 3
+TURNS = np.radians([0, 45, 90, 135, 180, -135, -90, -45])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,9 @@ class _Window:
     def log_likelihood(self, poses: Array) -> Array:
         return self._gain * self._score(poses, self._rays) @ self._weights
 
+    def mean_score(self, poses: Array) -> Array:
+        return self._score(poses, self._rays) @ self._weights / max(self._weights.sum(), 1e-9)
+
     def scores(self, poses: Array) -> Scores:
         expected = [each.expected_score(self._floor) for each in self._track.measurements]
         return Scores(self._score(poses, 0).mean(axis=0), np.array(expected), self._track.worths)
@@ -95,6 +100,26 @@ class Fitter:
         """The scores of a pose that is exact already."""
         windows = self._windows(solution, state).items()
         return Fit(solution, {name: each.scores(solution.pose[None]) for name, each in windows})
+
+    def turning(self, solution: Hypothesis, state: State, pivot: complex) -> Array:
+        """[TURNS]: the cameras' mean score if the eye were turned about a point of its own frame.
+
+        Empty if there is no camera.
+        """
+        shifts = pivot * (1 - np.exp(1j * TURNS))
+        poses = planar.compose(solution.pose, np.column_stack([shifts.real, shifts.imag, TURNS]))
+        if set(state.tracks) == {Sensor.SCAN}:
+            return TURNS[:0]
+        return self.cameras_scores(np.full(len(poses), solution.floor), poses, state)
+
+    def cameras_scores(self, floors: Array, poses: Array, state: State) -> Array:
+        """The mean score of the cameras' recent measurements at each pose. 0 if there are none."""
+        tracks = [track for sensor, track in state.tracks.items() if sensor is not Sensor.SCAN]
+        scores = np.zeros(len(poses))
+        for floor, track in product(np.unique(floors), tracks):
+            window, here = _Window(track, state, floor, self._settings), floors == floor
+            scores[here] += window.mean_score(poses[here]) / len(tracks)
+        return scores
 
     def _windows(self, mode: Hypothesis, state: State) -> dict[Sensor, _Window]:
         return {

@@ -23,7 +23,6 @@ class Lattice:
         self.grids, self.device = grids, device
         self.starts = np.cumsum([0, *(len(grid.cells) for grid in grids)])
         self._grids_from_map = [planar.invert(grid.map_from_grid) for grid in grids]
-        self.area_m2 = len(self) * CELL_M**2
         self.bounds = [(grid.cells.min(axis=0), grid.cells.max(axis=0)) for grid in grids]
         # A cell's key is its place in one long row, in which each grid's rows follow each other.
         pitch = max(high[0] - low[0] for low, high in self.bounds) + 1 + REACH

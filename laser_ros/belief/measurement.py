@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from laser_ros.arrays import Array
-from laser_ros.estimate import Sensor
+from laser_ros.settings import Sensor
 
 GridScore = Callable[[Tensor], Tensor]
 """Gives scores [cells, HEADINGS], for cells in rising order."""

@@ -10,7 +10,7 @@ from laser_ros.belief.fit import Fit
 from laser_ros.estimate import Hypothesis
 from laser_ros.settings import FitSettings
 
-_FLANK = 1.5
+FLANK = 1.5
 """What a broad peak has outside its own mode lies within this multiple of the same pose."""
 
 
@@ -32,11 +32,19 @@ def ranked(
     weighed += modes[len(leaders) :]
     best = weighed[masses.argmax()]
     # The flank of a broad peak is no rival to it.
-    merged = _mixture([mode for mode in weighed if mode.is_near(best, _FLANK)])
+    merged = _mixture([mode for mode in weighed if mode.is_near(best, FLANK)])
     rivals = sorted(
-        (m for m in weighed if not m.is_near(best, _FLANK)), key=lambda m: -m.probability
+        (m for m in weighed if not m.is_near(best, FLANK)), key=lambda m: -m.probability
     )
     return replace(fits[masses.argmax()], hypothesis=merged), [merged, *rivals]
+
+
+def led_with(modes: Sequence[Hypothesis], probability: float) -> list[Hypothesis]:
+    """The first with this probability. Its rivals stay below it, and within what it leaves."""
+    (best, *rivals), before = modes, modes[0].probability
+    share = probability / before if probability <= before else (1 - probability) / (1 - before)
+    rivals = [replace(each, probability=each.probability * share) for each in rivals]
+    return [replace(best, probability=probability), *rivals]
 
 
 def _mixture(modes: Sequence[Hypothesis]) -> Hypothesis:

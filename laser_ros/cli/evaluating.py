@@ -65,12 +65,12 @@ def evaluate(
         from laser_ros.evaluation.restarts import replay
         from laser_ros.laser.remembering import remembering
         from laser_ros.localizer import Localizer
-        from laser_ros.scr.site import Site, load_site_or_model
+        from laser_ros.scr.site import Site
 
-        loaded = load_site_or_model(site, model, backbone, device)
+        loaded = options.load_for(recording, site, model, backbone, device)
         if isinstance(loaded, Site):
             loaded = replace(loaded, model=remembering(loaded.model))
-        else:
+        elif loaded:
             loaded = remembering(loaded)
         localizer, gallery = Localizer(occupancy, loaded, settings), Gallery()
         frame_sets = with_bar(recording, rate)
@@ -82,6 +82,7 @@ def evaluate(
             if level is not Level.OK and subject != "Bag"
         ]
         inputs = {"bag": bag, "map": maps[0], "site": site, "model": model, "truth": origin}
+        inputs["sensors"] = ", ".join(result.summary.sensors)
         metrics = {
             "inputs": {name: value and str(value) for name, value in inputs.items()},
             **measure(result),
@@ -97,7 +98,8 @@ def evaluate(
         typer.echo(note, err=True)
     for name, value, about in wording.headline(metrics):
         typer.echo(f"{name:20}{value:>9}  {about}")
-    typer.echo(f"{wording.verdict(metrics)[1]}\nWrote {out / 'report.html'}.")
+    typer.echo(wording.verdict(metrics)[1])
+    typer.echo(f"Sensors: {inputs['sensors']}.\nWrote {out / 'report.html'}.")
 
 
 def check(

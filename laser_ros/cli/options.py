@@ -3,15 +3,20 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from laser_ros.errors import LaserRosError
 from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig, rigs_of
-from laser_ros.settings import DEFAULTS, NOISE_LIMITS, Settings
+from laser_ros.settings import DEFAULTS, NOISE_LIMITS, Sensor, Settings
+
+if TYPE_CHECKING:
+    from laser_ros.laser.model import Model
+    from laser_ros.scr.site import Site
+    from laser_ros.sensors.bags import Bag
 
 BagArgument = Annotated[Path, typer.Argument(help="A bag folder, or an .mcap, .db3 or .bag file.")]
 MapsOption = Annotated[
@@ -75,6 +80,12 @@ _TOPICS = {
         "How the images are projected. auto goes by the CameraInfo and the topic's name.",
     ),
 }  # fmt: skip
+_RANGES = {
+    "sensors": (str, "", "Any of camera,scan,depth. By default, all that the bag has."),
+    "scan_topic": (_TEXTS, None, "By default the one named scan, or else all. Repeat it for more."),
+    "depth_topic": (str, "", "16UC1, 32FC1 or compressedDepth. By default, the first there is."),
+    "depth_info_topic": (str, "", "By default, the CameraInfo beside the depth images."),
+}
 _NOISE = "{} to {}.".format(*NOISE_LIMITS)
 _ESTIMATOR = {
     "most_views": (int, 0, "Look at only this many of the most telling views. 0 is all."),
@@ -85,7 +96,10 @@ _ESTIMATOR = {
         float, DEFAULTS.odom_angular_noise, f"Its error after turning 1 rad, in radians: {_NOISE}"
     ),
 }  # fmt: skip
-Rigs = Annotated[tuple[Rig, ...], _Group(rigs_of, "Topics and frames", _TOPICS)]
+Rigs = Annotated[tuple[Rig, ...], _Group(rigs_of, "Topics and frames", _RANGES | _TOPICS)]
+CameraRigs = Annotated[
+    tuple[Rig, ...], _Group(partial(rigs_of, sensors="camera"), "Topics and frames", _TOPICS)
+]
 SettingsOptions = Annotated[Settings, _Group(Settings, "Estimator", _ESTIMATOR)]
 
 
@@ -109,6 +123,19 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     vars(run)["__signature__"] = signature.replace(parameters=parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def load_for(
+    bag: "Bag", site: Path | None, model: Path | None, backbone: Path | None, device: str | None
+) -> "Site | Model | None":
+    """What a localizer needs for this bag. Without a camera that is nothing."""
+    if bag.leader is not Sensor.CAMERA:
+        if site:
+            raise LaserRosError("A site needs a camera, and none is read. Leave out --site.")
+        return None
+    from laser_ros.scr.site import load_site_or_model
+
+    return load_site_or_model(site, model, backbone, device)
 
 
 def only_map(maps: list[str]) -> Path:

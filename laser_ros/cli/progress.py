@@ -26,7 +26,7 @@ def with_bar(bag: "Bag", rate_hz: float = 0) -> Iterator["FrameSet"]:
 
     console = Console(stderr=True)
     with Progress(console=console, refresh_per_second=2, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Localizing", total=bag.image_count)
+        task = bar.add_task("Localizing", total=bag.frame_count)
         for frame_set in bag.moments(rate_hz):
             yield frame_set
-            bar.update(task, completed=bag.images_read)
+            bar.update(task, completed=bag.frames_read)

@@ -11,16 +11,34 @@ from laser_ros.cli.progress import show_progress, with_bar
 from laser_ros.errors import LaserRosError
 from laser_ros.teaching.budget import BUDGETS, Preset
 
+_INPUT_SUFFIXES = (
+    ".yaml",
+    ".yml",
+    ".pgm",
+    ".png",
+    ".mcap",
+    ".db3",
+    ".bag",
+    ".safetensors",
+    ".geojson",
+)
+
 
 def localize(
     bag: options.BagArgument,
     maps: options.MapsOption,
-    out: Annotated[Path, typer.Option(help="The CSV file to write: one row per image.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write: a row per image or scan.")],
     site: options.SiteOption = None,
     restart_every: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Forget all evidence before images 0, N, 2N..."),
+        typer.Option(min=1, metavar="N", help="Forget all evidence before rows 0, N, 2N..."),
     ] = None,
+    memory: Annotated[
+        Path | None, typer.Option(help="Start from the last pose in this file, and write the new.")
+    ] = None,
+    initial_pose: Annotated[
+        str, typer.Option(metavar="X,Y,YAW", help="Where the robot may start, such as its dock.")
+    ] = "",
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
     device: options.DeviceOption = None,
@@ -28,24 +46,39 @@ def localize(
     rigs: options.Rigs,
     settings: options.SettingsOptions,
 ) -> None:
-    """Localize every image of a bag on a map. Repeat --map for each floor."""
+    """Localize a bag on a map. Repeat --map for each floor."""
+    from laser_ros.estimate import Prior
     from laser_ros.files import output_file
     from laser_ros.maps.loading import load_map
+    from laser_ros.memory import Memory
     from laser_ros.sensors.bags import Bag
     from laser_ros.trajectory import write_trajectory
 
-    if out.suffix in (".yaml", ".yml", ".pgm", ".png", ".mcap", ".db3", ".bag", ".safetensors"):
-        raise LaserRosError(f"{out} is named like an input. Give --out the name of a CSV file.")
-    floors = [load_map(Path(name)) for name in maps]
+    for option, path in (("--out", out), ("--memory", memory)):
+        if path and path.suffix in _INPUT_SUFFIXES:
+            raise LaserRosError(f"{path} is named like an input. Give {option} another name.")
+    if memory and memory.resolve() == out.resolve():
+        raise LaserRosError(f"--out and --memory are both {out}. Give them different names.")
+    floors, priors = [load_map(Path(name)) for name in maps], []
+    if initial_pose:
+        priors.append(Prior.parse(initial_pose))
+    if kept := memory and Memory(memory, floors):
+        try:
+            priors += filter(None, [kept.read()])
+        except LaserRosError as error:
+            typer.echo(error, err=True)
     with closing(Bag(bag, *rigs)) as recording, output_file(out) as file:
         from laser_ros.localizer import Localizer
-        from laser_ros.scr.site import load_site_or_model
 
-        localizer = Localizer(floors, load_site_or_model(site, model, backbone, device), settings)
+        loaded = options.load_for(recording, site, model, backbone, device)
+        localizer = Localizer(floors, loaded, settings)
+        localizer.reset(*priors)
         summary = write_trajectory(file, with_bar(recording), localizer, maps, restart_every)
 
-    unit = "images" if len(rigs) == 1 else "updates"
-    typer.echo(f"Wrote {out}: localized at {summary.localized} of {summary.updates} {unit}.")
+    count = f"{summary.localized} of {summary.updates} {recording.unit}"
+    typer.echo(f"Wrote {out}: localized at {count}, by {' and '.join(summary.sensors)}.")
+    if kept and (last := localizer.last_fix()):
+        kept.write(last)
     for note in summary.notes(recording):
         typer.echo(note, err=True)
 
@@ -64,7 +97,7 @@ def teach(
     sam: options.SamOption = None,
     device: options.DeviceOption = None,
     *,
-    rigs: options.Rigs,
+    rigs: options.CameraRigs,
 ) -> None:
     """Learn a site from a bag that was recorded while SLAM or AMCL ran."""
     from laser_ros.laser.storage import load_model
@@ -80,7 +113,7 @@ def teach(
         )
     for note in recording.notes:
         typer.echo(note, err=True)
-    typer.echo(f"Chose {len(keyframes)} keyframes among {recording.image_count} images.", err=True)
+    typer.echo(f"Chose {len(keyframes)} keyframes among {recording.frame_count} images.", err=True)
     typer.echo(run.teach(keyframes, occupancy, network, out, BUDGETS[budget], show_progress, sam))
     typer.echo(f"Wrote the site to {out}. See {out / 'coverage.png'}.")
 

@@ -5,52 +5,75 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
+from typing import Any
 
 import numpy as np
 
 from laser_ros.errors import LaserRosError
 from laser_ros.evaluation.bag_sample import SECONDS, BagSample
 from laser_ros.evaluation.findings import Finding, Level, warning
+from laser_ros.evaluation.range_check import check_depth, check_lidar
 from laser_ros.laser.cutting import cut
 from laser_ros.laser.view import view_of
 from laser_ros.sensors.bags import Bag
 from laser_ros.sensors.frame import Frame
+from laser_ros.sensors.raw_frames import Source
 from laser_ros.sensors.rig import Rig, option
 from laser_ros.sensors.topics import is_rectified
+from laser_ros.settings import Sensor
 
+_SUBJECTS = {Sensor.CAMERA: "Camera", Sensor.SCAN: "Lidar", Sensor.DEPTH: "Depth"}
 _TRAINED_HEIGHTS_M, _TRAINED_WIDTHS, _TRAINED_PITCHES = (0.1, 1.9), (40, 135), (-55, 27)
 
 
 def check_bag(bag: Bag) -> Iterator[Finding]:
-    """Each camera, the odometry and the clocks."""
+    """Each sensor, the odometry and the clocks."""
     sample = BagSample()
     sample.read(bag)
-    topics = " and ".join(rig.image_topic for rig in bag.rigs)
-    read = f"The first {len(sample.raw_frames) + len(sample.unplaced)} were checked"
-    yield Level.OK, "Bag", f"{bag.image_count} images on {topics}. {read}."
+    topics = " and ".join(topic for (kind, _), topic in bag.topics.items() if kind is bag.leader)
+    count = len(sample.raw_frames) + sum(each.sensor is bag.leader for each in sample.unplaced)
+    yield (
+        Level.OK,
+        "Bag",
+        f"{bag.frame_count} {bag.noun} on {topics}. The first {count} were checked.",
+    )
     yield from (warning("Bag", note) for note in bag.notes)
-    for source, rig in enumerate(bag.rigs):
-        prefix = f"{rig.image_topic}: " * (len(bag.rigs) > 1)
-        for level, subject, text in _check_camera(sample, source, rig):
-            yield level, subject, prefix + text
+    sensors = (f"{kind.value} on {topic}" for (kind, _), topic in bag.topics.items())
+    yield Level.OK, "Sensors", f"{', '.join(sensors)}."
+    for source, topic in bag.topics.items():
+        has_others = sum(kind is source[0] for kind, _ in bag.topics) > 1
+        for level, subject, text in _check_sensor(sample, source, bag):
+            yield level, subject, f"{topic}: " * has_others + text
     yield from _check_tree(sample, bag.rig)
     yield from _check_clocks(sample, bag)
 
 
-def _check_camera(sample: BagSample, source: int, rig: Rig) -> Iterator[Finding]:
-    frames = [frame for frame_set in sample.decoded[source] for frame in frame_set.frames]
-    broken = [item for frame_set in sample.decoded[source] for item in frame_set.skipped]
-    unplaced = [item for item in sample.unplaced if item.source == source]
+def _check_sensor(sample: BagSample, source: Source, bag: Bag) -> Iterator[Finding]:
+    sensor, index = source
+    frames: list[Any] = [frame for each in sample.decoded[source] for frame in each.frames]
+    broken = [item for each in sample.decoded[source] for item in each.skipped]
+    unplaced = [item for item in sample.unplaced if (item.sensor, item.source) == source]
     for failed in filter(None, (unplaced, broken)):
         reason = Counter(item.reason for item in failed).most_common(1)[0][0]
         if frames:
-            yield warning("Camera", f"Some images cannot be used. {reason}")
+            yield warning(_SUBJECTS[sensor], f"Some of its frames cannot be used. {reason}")
         else:
-            yield Level.ERROR, "Camera", reason
+            # The sensor that leads works without the others.
+            yield Level.ERROR if sensor is bag.leader else Level.WARNING, _SUBJECTS[sensor], reason
     if not frames:
         if not (unplaced or broken):
-            yield warning("Camera", f"It sent nothing in the first {SECONDS} s.")
-        return
+            yield warning(_SUBJECTS[sensor], f"It sent nothing in the first {SECONDS} s.")
+    elif sensor is Sensor.CAMERA:
+        yield from _check_camera(sample, frames, index, bag.rigs[index])
+    elif sensor is Sensor.SCAN:
+        yield from check_lidar(frames, bag.rig.base_frame)
+    else:
+        yield from check_depth(frames)
+
+
+def _check_camera(
+    sample: BagSample, frames: list[Frame], source: int, rig: Rig
+) -> Iterator[Finding]:
     yield from _check_calibration(frames[0], rig)
     yield Level.OK, "TF", " -> ".join(sample.above(sample.camera_frames[source]))
     yield from _check_mounting(frames[len(frames) // 2], rig)
@@ -127,7 +150,7 @@ def _check_tree(sample: BagSample, rig: Rig) -> Iterator[Finding]:
     if missing > 0.1 * len(sample.raw_frames):
         yield warning(
             "Odometry",
-            f"There is none in the frame {rig.odom_frame!r} at {missing} of the images, so each "
+            f"There is none in the frame {rig.odom_frame!r} at {missing} of the frames, so each "
             "of those stands alone. If the bag has some, set --odom-frame or --odom-topic.",
         )
     else:
@@ -139,10 +162,10 @@ def _check_tree(sample: BagSample, rig: Rig) -> Iterator[Finding]:
 def _check_clocks(sample: BagSample, bag: Bag) -> Iterator[Finding]:
     """The recorder's clock is the measure, so it need not be the robot's."""
     faults = []
-    for name in (rig.image_topic for rig in bag.rigs):
+    for name in bag.topics.values():
         steps = [second[0] - first[0] for first, second in pairwise(sample.stamps.get(name, ()))]
         if steps and median(steps) == 0:
-            faults.append(f"The stamps on {name} stand still. Make its driver stamp each image.")
+            faults.append(f"The stamps on {name} stand still. Make its driver stamp each message.")
         elif steps and min(steps) < 0:
             faults.append(f"The stamps on {name} go back by {-min(steps) / 1e9:.3f} s.")
     ages = {

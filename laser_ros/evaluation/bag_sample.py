@@ -6,25 +6,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from laser_ros.sensors.assembly import PATIENCE_NS, RawFrame, Role, Skipped
+from laser_ros.sensors.assembly import FRAME_ROLES, PATIENCE_NS, Role
 from laser_ros.sensors.bags import Arrival, Bag, assemble
 from laser_ros.sensors.frame_sets import FrameSet
+from laser_ros.sensors.raw_frames import RawFrame, Skipped, Source
 from laser_ros.sensors.transforms import frame_name, nanoseconds, rigid_pose
+from laser_ros.settings import Sensor
 
-SECONDS, _MOST_IMAGES = 20, 300
-"""How much of the bag is read, from its first image."""
-_DECODE_EVERY_NS = 2_000_000_000
+SECONDS, _MOST_FRAMES = 20, 300
+"""How much of the bag is read, from its first frame."""
+_DECODE_EVERY_NS = {Sensor.CAMERA: 2 * 10**9, Sensor.SCAN: 2 * 10**8, Sensor.DEPTH: 10**9}
 
 
 @dataclass
 class BagSample:
-    """The start of a bag. Of its images, only a few are kept."""
+    """The start of a bag. Of its frames, only a few are kept."""
 
     raw_frames: list[RawFrame] = field(default_factory=list)
+    """Of the sensor that leads."""
     unplaced: list[Skipped] = field(default_factory=list)
-    decoded: dict[int, list[FrameSet]] = field(default_factory=lambda: defaultdict(list))
+    decoded: dict[Source, list[FrameSet]] = field(default_factory=lambda: defaultdict(list))
     stamps: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
-    """For each camera and moving link: the stamps, and when they were recorded."""
+    """For each sensor and moving link: the stamps, and when they were recorded."""
     parents: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     camera_frames: dict[int, str] = field(default_factory=dict)
     invalid_transforms: int = 0
@@ -37,31 +40,36 @@ class BagSample:
         return chain
 
     def read(self, bag: Bag) -> None:
-        """Raises `LaserRosError` if there is no image."""
+        """Raises `LaserRosError` if there is no frame."""
         for item in assemble(self._arrivals(bag), *bag.rigs):
             if isinstance(item, Skipped):
                 self.unplaced.append(item)
                 continue
-            decoded = self.decoded[item.source]
-            if not decoded or abs(item.stamp_ns - decoded[-1].stamp_ns) >= _DECODE_EVERY_NS:
+            decoded = self.decoded[item.sensor, item.source]
+            if (
+                not decoded
+                or abs(item.stamp_ns - decoded[-1].stamp_ns) >= _DECODE_EVERY_NS[item.sensor]
+            ):
                 decoded.append(FrameSet.of((item,)))
-            self.raw_frames.append(replace(item, message=None))
+            if item.sensor is bag.leader:
+                self.raw_frames.append(replace(item, message=None))
 
     def _arrivals(self, bag: Bag) -> Iterator[Arrival]:
-        """Transforms are read for a second longer than images, which wait for them."""
+        """Transforms are read for a second longer than frames, which wait for them."""
         end_ns = math.inf
         for arrival in bag.messages():
             role, message, time_ns, source = arrival
             if time_ns > end_ns + PATIENCE_NS:
                 return
-            if role is Role.IMAGE:
+            if sensor := FRAME_ROLES.get(role):
                 if time_ns > end_ns:
                     continue
-                left_ns = SECONDS * 10**9 if bag.images_read < _MOST_IMAGES else 0
+                left_ns = SECONDS * 10**9 if bag.frames_read < _MOST_FRAMES else 0
                 end_ns = min(end_ns, time_ns + left_ns)
-                rig = bag.rigs[source]
-                self.camera_frames[source] = rig.camera_frame or message.header.frame_id
-                self._see(rig.image_topic, message, time_ns)
+                self._see(bag.topics[sensor, source], message, time_ns)
+                if sensor is Sensor.CAMERA:
+                    given = bag.rigs[source].camera_frame
+                    self.camera_frames[source] = given or message.header.frame_id
             elif role is Role.ODOMETRY:
                 self._see(bag.rig.odom_topic, message, time_ns)
             for link in getattr(message, "transforms", ()):

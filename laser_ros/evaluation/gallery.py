@@ -14,7 +14,11 @@ from laser_ros.estimate import Posterior
 from laser_ros.evaluation.restarts import Replay, Result
 from laser_ros.localizer import Localizer
 from laser_ros.maps.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
+from laser_ros.ranges.beams import usable_ends
+from laser_ros.sensors.depth import DepthFrame
+from laser_ros.sensors.frame import Frame
 from laser_ros.sensors.frame_sets import FrameSet
+from laser_ros.sensors.scans import Scan
 
 MOST_SNAPSHOTS, MOST_WORST = 240, 6
 _IMAGE_PIXELS, _MAP_SIDE = 480 * 360, 1600
@@ -23,7 +27,7 @@ _MOST_JPEG_BYTES = 24_000
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """An answer, with what the cameras saw and what the localizer believed."""
+    """An answer, with what the sensors saw and what the localizer believed."""
 
     answer: Result
     image: str
@@ -36,7 +40,7 @@ class Snapshot:
     ) -> "Snapshot":
         """While the localizer still holds that answer's belief."""
         return cls(
-            answer, _camera_picture(frame_set), _belief_picture(localizer.posterior()), remark
+            answer, _sensor_picture(frame_set), _belief_picture(localizer.posterior()), remark
         )
 
 
@@ -112,16 +116,16 @@ def _fault(replay: Replay, answer: Result) -> tuple[int, float, str] | None:
     return None
 
 
-def _camera_picture(frame_set: FrameSet) -> str:
-    """All cameras, one above the other, in an order that does not change."""
-    frames = sorted(
-        frame_set.frames, key=lambda frame: frame.base_from_camera[:2, 2].round().tolist()
-    )
-    aspects = [frame.camera.height / frame.camera.width for frame in frames]
-    width = min(round(math.sqrt(_IMAGE_PIXELS / sum(aspects))), frames[0].camera.width)
+def _sensor_picture(frame_set: FrameSet) -> str:
+    """All cameras, one above the other, in an order that does not change. Or else the ranges."""
+    frames = [frame for frame in frame_set.frames if isinstance(frame, Frame)]
+    frames.sort(key=lambda frame: frame.base_from_camera[:2, 2].round().tolist())
+    images = [frame.image for frame in frames] or [_range_picture(frame_set)]
+    aspects = [image.shape[0] / image.shape[1] for image in images]
+    width = min(round(math.sqrt(_IMAGE_PIXELS / sum(aspects))), images[0].shape[1])
     parts = [
-        cv2.resize(frame.image, (width, math.ceil(width * aspect)), interpolation=cv2.INTER_AREA)
-        for frame, aspect in zip(frames, aspects, strict=True)
+        cv2.resize(image, (width, math.ceil(width * aspect)), interpolation=cv2.INTER_AREA)
+        for image, aspect in zip(images, aspects, strict=True)
     ]
     pixels = cv2.cvtColor(np.vstack(parts), cv2.COLOR_RGB2BGR)
     for quality in (60, 30, 10):
@@ -129,6 +133,18 @@ def _camera_picture(frame_set: FrameSet) -> str:
         if data.size <= _MOST_JPEG_BYTES:
             break
     return _uri("jpeg", data)
+
+
+def _range_picture(frame_set: FrameSet) -> Array:
+    """The scans from above, with the robot in the middle and facing up. Or else the depth."""
+    if isinstance(first := frame_set.frames[0], DepthFrame):
+        grey = np.nan_to_num(255 / (1 + first.depth / 3)).astype(np.uint8)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    ends = np.concatenate([usable_ends(f)[1] for f in frame_set.frames if isinstance(f, Scan)])
+    picture, scale = np.full((360, 480, 3), 255, np.uint8), 170 / np.quantile(np.abs(ends), 0.9)
+    for end in ends * scale:
+        cv2.circle(picture, (round(240 - end.imag), round(180 - end.real)), 2, (48, 58, 72), -1)
+    return cv2.arrowedLine(picture, (240, 188), (240, 172), (235, 90, 20), 2, tipLength=0.5)
 
 
 def _belief_picture(posterior: Posterior) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The true pose at each image of a bag. The localizer never sees it."""
+"""The true pose at each update of a bag. The localizer never sees it."""
 
 import numpy as np
 
@@ -16,7 +16,8 @@ def read_truth(bag: Bag, source: str, map_frame: str) -> tuple[dict[float, Array
     poses = find_poses(bag, source, map_frame, "--truth")
     if poses is None:
         return {}, None
-    stamps, odometry, _ = stamps_and_odometry(assemble(bag.messages(), *bag.rigs))
+    items = (each for each in assemble(bag.messages(), *bag.rigs) if each.sensor is bag.leader)
+    stamps, odometry, _ = stamps_and_odometry(items)
     found = zip(stamps.tolist(), poses.at(stamps, odometry, _REACH_M), strict=True)
     truth = {stamp: pose for stamp, pose in found if np.isfinite(pose).all()}
     if source and not truth:

@@ -58,7 +58,7 @@ def verdict(metrics: dict[str, Any]) -> tuple[str, str]:
     if not has_truth and (odometry["jumps"] or odometry["agree"] not in (None, 100)):
         return "bad", "Some fixes contradict each other, so they or the odometry are wrong."
     if not first["found"]:
-        return "bad", "No restart found a fix. Check the map and the camera, or teach a site."
+        return "bad", "No restart found a fix. Check the map and the sensors, or teach a site."
     found = f"{first['found']:g}% of {first['restarts']} restarts found a fix"
     if not has_truth:
         return "fair", f"{found}. With no truth, it is not known whether the fixes are right."
@@ -133,7 +133,7 @@ _TABLES = {
         ("metres", "Distance by odometry", " m"),
         ("updates", "Updates", ""),
         ("updates_with_truth", "Updates with truth", ""),
-        ("images_skipped", "Images that could not be used", ""),
+        ("images_skipped", "Frames that could not be used", ""),
     ),
     ("latency", "Latency"): (("median_s", "Median", " s"), ("p95_s", "95th percentile", " s")),
 }

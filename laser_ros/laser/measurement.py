@@ -11,12 +11,11 @@ from torch import Tensor
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.belief.measurement import GridScore, PoseScore
-from laser_ros.estimate import Sensor
 from laser_ros.laser.ring import on_ring, pooled
 from laser_ros.laser.view import COLUMNS, View
 from laser_ros.laser.view_batch import change
 from laser_ros.maps.atlas import Atlas
-from laser_ros.settings import CameraSettings
+from laser_ros.settings import CameraSettings, Sensor
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,9 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.laser.view import COLUMNS, View
 from laser_ros.maps.ray_table import HEADING_STEP, HEADINGS
-from laser_ros.maps.rays import ANGLES, DISTANCES, FARTHEST_M, NEAREST_M
+from laser_ros.maps.rays import ANGLES, DISTANCES, LEVELS_M
 
 _SAME_PLACE_M = 0.03
-_RANGES_M = np.geomspace(NEAREST_M, FARTHEST_M, DISTANCES)
 
 
 def on_ring(table: Tensor, view: View, turn: float, offset: complex = 0) -> Tensor:
@@ -58,11 +57,11 @@ def _from_the_centre(table: Tensor, view: View, offset: complex) -> tuple[Tensor
     """
     width = HEADING_STEP / 2
     bearings = np.arange(0.5 - HEADINGS, HEADINGS) * width
-    spots = np.exp(1j * bearings)[:, None] * _RANGES_M - offset
+    spots = np.exp(1j * bearings)[:, None] * LEVELS_M - offset
     seen = np.abs(np.angle(spots)) < view.half_span
     bearings, spots, seen = (part[seen.any(axis=1)] for part in (bearings, spots, seen))
     columns = np.where(seen, (np.angle(spots) / view.half_span + 1) * COLUMNS // 2, COLUMNS)
-    levels = np.searchsorted(np.sqrt(_RANGES_M[1:] * _RANGES_M[:-1]), np.abs(spots))
+    levels = np.searchsorted(np.sqrt(LEVELS_M[1:] * LEVELS_M[:-1]), np.abs(spots))
     turned = np.rint((np.angle(spots) - bearings[:, None]) / np.pi * ANGLES)
     angles = (turned[..., None] + np.arange(ANGLES)) % ANGLES
     index = (columns * DISTANCES + levels)[..., None] * ANGLES + angles

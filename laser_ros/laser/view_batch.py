@@ -8,12 +8,12 @@ import numpy as np
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Fault, Sensor
+from laser_ros.estimate import Fault
 from laser_ros.laser.cutting import cut
 from laser_ros.laser.view import View, view_of
 from laser_ros.odometry import Stamped, motion, odom_pose
 from laser_ros.sensors.frame import Frame
-from laser_ros.settings import CameraSettings
+from laser_ros.settings import CameraSettings, Sensor
 
 _STILL = 1e-3
 """In metres and in radians."""
@@ -35,17 +35,16 @@ class ViewBatch:
                 self.frames += parts
             except LaserRosError as error:
                 self.faults.append(Fault(Sensor.CAMERA, str(error)))
-        if not made:
-            raise LaserRosError(self.faults[0].message)
-        self.pictures, self.views, self.mountings = zip(*made, strict=True)
+        self.pictures, self.views = [each[0] for each in made], [each[1] for each in made]
+        self.mountings = np.array([each[2] for each in made]).reshape(-1, 3)
         self.thumbnails = list(map(_thumbnail, self.pictures))
         # Other cameras' frames may be a little older, and were taken from where the robot was then.
-        self.steps = np.array([motion(reference, frame) for frame in self.frames])
-        self.base_from_views = planar.compose(self.steps, np.array(self.mountings))
+        self.steps = np.array([motion(reference, frame) for frame in self.frames]).reshape(-1, 3)
+        self.base_from_views = planar.compose(self.steps, self.mountings)
         odom = odom_pose(reference)
         self.odom_from_base = np.zeros(3) if odom is None else odom
         poses = planar.compose(self.odom_from_base, self.base_from_views)
-        self._geometries = np.column_stack([poses, [view.vector for view in self.views]])
+        self._geometries = [np.append(p, v.vector) for p, v in zip(poses, self.views, strict=True)]
 
     def repeats(self, earlier: "ViewBatch", settings: CameraSettings) -> bool:
         """Whether they would say nothing new, as when the robot is parked."""

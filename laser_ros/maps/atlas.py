@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from laser_ros.maps.floor import Floor
+from laser_ros.maps.ray_table import CELL_M
 from laser_ros.maps.scoring import Scorer
 
 
@@ -14,4 +15,5 @@ class Atlas:
     def __init__(self, floors: Sequence[Floor], device: torch.device) -> None:
         self.floors, self.device = floors, device
         self.errors_m = [floor.error_m for floor in floors]
+        self.area_m2 = sum(len(floor.grid.cells) for floor in floors) * CELL_M**2
         self.scorer = Scorer([floor.rings for floor in floors], device)

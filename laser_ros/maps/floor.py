@@ -5,6 +5,7 @@ from functools import cached_property
 
 from laser_ros.arrays import Array
 from laser_ros.maps import clouds
+from laser_ros.maps.distance_field import DistanceField
 from laser_ros.maps.doorways import DoorwayCaster
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.outdoors import indoors
@@ -36,3 +37,8 @@ class Floor:
         return cached_for_map(
             "rings", self._occupancy, lambda: render_rings(self.caster, self.grid)
         )
+
+    @cached_property
+    def distances(self) -> DistanceField:
+        """For matching scans."""
+        return DistanceField(self._occupancy)

@@ -20,6 +20,7 @@ CODES = len(Label) * DISTANCES * ANGLES
 """A code is (label * DISTANCES + distance) * ANGLES + angle."""
 
 _LEVELS_PER_LOG = (DISTANCES - 1) / math.log(FARTHEST_M / NEAREST_M)
+LEVELS_M = NEAREST_M * np.exp(np.arange(DISTANCES) / _LEVELS_PER_LOG)
 _UNKNOWN = int(Label.UNKNOWN)
 _LEVEL_AT_MM = np.log(np.maximum((np.arange(1000 * FARTHEST_M + 1) + 0.5) / 1000 / NEAREST_M, 1))
 _LEVEL_AT_MM = np.rint(_LEVEL_AT_MM * _LEVELS_PER_LOG).astype(np.uint8)
@@ -28,7 +29,17 @@ _LEAST_CACHED_CELLS = 1_000_000
 
 def distance_m(codes: Array) -> Array:
     """The distance that each code stands for."""
-    return NEAREST_M * np.exp(codes // ANGLES % DISTANCES / _LEVELS_PER_LOG)
+    return LEVELS_M[codes // ANGLES % DISTANCES]
+
+
+def level_of(distances_m: Array) -> Array:
+    """The nearest distance level."""
+    return _LEVEL_AT_MM[(np.minimum(distances_m, FARTHEST_M) * 1000).astype(int)]
+
+
+def without_angle(codes: Array) -> Array:
+    """label * DISTANCES + distance: all that a range sensor can tell of a ray."""
+    return codes // ANGLES % (len(Label) * DISTANCES)
 
 
 def mirror(codes: Array) -> Array:

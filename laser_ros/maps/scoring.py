@@ -1,7 +1,7 @@
 """Ring similarity at every cell and heading, as sums of table entries."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from laser_ros.arrays import Array
 from laser_ros.maps.ray_table import HEADINGS
+from laser_ros.maps.rays import without_angle
 
 _SECTOR = 16
 _SECTORS = HEADINGS // _SECTOR
@@ -48,9 +49,24 @@ class Scorer:
 
         A cell's score at heading h is the sum over k of `table[m + k, ring[h + k]]`.
         """
+        return self._against(table[:, self._codes], None)
+
+    def against_ranges(self, table: Tensor) -> Callable[[Tensor], Tensor]:
+        """The same for a table over `without_angle`, whose sums fit in the processor's cache."""
+        codes, renumbering = self._range_codes
+        return self._against(table[:, codes], renumbering)
+
+    @cached_property
+    def _range_codes(self) -> tuple[Tensor, Tensor]:
+        """Those on the map, and the row among their weights of each row among the full codes'."""
+        codes, ranks = np.unique(without_angle(self._codes.cpu().numpy()), return_inverse=True)
+        rows = (ranks[:, None] * _SECTOR + np.arange(_SECTOR)).astype(np.int32).ravel()
+        return torch.from_numpy(codes).to(self._codes), torch.from_numpy(rows).to(self._rows)
+
+    def _against(self, table: Tensor, renumbering: Tensor | None) -> Callable[[Tensor], Tensor]:
         reach = len(table) // 2
         picks = _picks(reach, table.device)
-        weights = (table[:, self._codes].T @ picks.flatten(1)).view(-1, picks.shape[2])
+        weights = (table.T @ picks.flatten(1)).view(-1, picks.shape[2])
         chunk = _CHUNK.get(table.device.type, _CHUNK["cpu"]) * torch.get_num_threads()
 
         def score(cells: Tensor) -> Tensor:
@@ -59,6 +75,8 @@ class Scorer:
                 part = slice(start, start + chunk)
                 every = len(cells) == len(self._rows)
                 rows = self._rows[part] if every else self._rows.index_select(0, cells[part])
+                if renumbering is not None:
+                    rows = renumbering.index_select(0, rows.view(-1)).view(rows.shape)
                 sums = functional.embedding_bag(rows.view(-1, _SECTOR), weights, mode="sum")
                 total, *later = sums.view(len(rows), _SECTORS, -1, _SECTOR).unbind(dim=2)
                 for lag, addend in enumerate(later, 1):

@@ -11,12 +11,12 @@ from laser_ros.arrays import Array
 from laser_ros.laser.model import Model
 from laser_ros.localizer import Localizer
 from laser_ros.progress import Progress
-from laser_ros.research.benchmarks.sites import (
+from laser_ros.research.benchmarks.peers import (
     ACCURACY_COLUMNS,
     accuracy,
     on_its_own,
-    scene_coordinates_alone,
 )
+from laser_ros.research.benchmarks.sites import scene_coordinates_alone
 from laser_ros.research.simulation.revisit import simulate_revisit
 from laser_ros.research.simulation.studio import Studio
 from laser_ros.scr.landmarks import Landmarks

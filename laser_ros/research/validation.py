@@ -15,6 +15,9 @@ from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.research.simulation.driving import Drive, simulate_drive
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.simulation.studio import Studio
+from laser_ros.sensors.frame_sets import FrameSet
+from laser_ros.settings import Sensor
+from laser_ros.trajectory import Run
 
 EPISODE = 15
 _VALIDATION = 2
@@ -22,19 +25,32 @@ _VALIDATION = 2
 _STYLES = "lidar", "lidar", "depth", "plan"
 
 
-def validation_drive(studio: Studio, kind: str, index: int, seed: int) -> Drive:
+def validation_drive(
+    studio: Studio, kind: str, index: int, seed: int, frames: int = EPISODE
+) -> Drive:
     """One episode in a building of its own, with its own camera and style of map."""
-    rng = np.random.default_rng([_VALIDATION, seed, list(KINDS).index(kind), index])
+    return random_drive(studio, kind, [_VALIDATION, seed, list(KINDS).index(kind), index], frames)
+
+
+def random_drive(studio: Studio, kind: str, key: list[int], frames: int) -> Drive:
+    """The key seeds it, and its last number chooses the style of map."""
+    rng, range_rng = np.random.default_rng(key), np.random.default_rng([*key, 1])
     height = rng.uniform(0.1, 1.8)
     pitch = 0 if rng.random() < 0.5 else rng.uniform(-10 - 17 * height, 20 - 8 * height)
     rig = SimulatedCamera(rng.uniform(50, 130), height, pitch, aspect=rng.choice([4 / 3, 16 / 9]))
-    return simulate_drive(studio, rng, kind, _STYLES[index % len(_STYLES)], rig, EPISODE)
+    return simulate_drive(
+        studio, rng, kind, _STYLES[key[-1] % len(_STYLES)], rig, frames, range_rng
+    )
 
 
-def run_episode(model: Model, drive: Drive) -> list[Outcome]:
+def run_episode(
+    model: Model, drive: Drive, sensors: Sequence[str] = (Sensor.CAMERA,)
+) -> list[Outcome]:
     """Localize a drive from no knowledge."""
-    localizer = Localizer(drive.occupancy, model)
-    return list(map(compare, map(localizer.update, drive.frames), drive.truth))
+    run = Run(Localizer(drive.occupancy, model))
+    recorded = zip(Sensor, (drive.frames, drive.scans, drive.depths), strict=True)
+    updates = zip(*(frames for sensor, frames in recorded if sensor in sensors), strict=True)
+    return list(map(compare, map(run.answer, map(FrameSet, updates)), drive.truth))
 
 
 def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float | None]:
@@ -53,7 +69,9 @@ def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float | None]:
     }
 
 
-def validation_table(model: Model, studio: Studio, episodes: int, seed: int) -> Iterator[str]:
+def validation_table(
+    model: Model, studio: Studio, episodes: int, seed: int, sensors: Sequence[str]
+) -> Iterator[str]:
     """The lines of a Markdown table, with a row for each kind of building as it is finished.
 
     Each drive is also localized on the map of the one before, where every fix is false.
@@ -65,8 +83,12 @@ def validation_table(model: Model, studio: Studio, episodes: int, seed: int) -> 
         other_map: OccupancyMap | None = None
         for index in range(episodes if kind in KINDS else 0):
             drive = validation_drive(studio, kind, index, seed)
-            right = run_episode(model, drive)
-            wrong = run_episode(model, replace(drive, occupancy=other_map)) if other_map else []
+            right = run_episode(model, drive, sensors)
+            wrong = (
+                run_episode(model, replace(drive, occupancy=other_map), sensors)
+                if other_map
+                else []
+            )
             for group in (kind, "all"):
                 runs[group].append(right)
                 astray[group] += wrong

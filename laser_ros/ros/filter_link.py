@@ -6,7 +6,6 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from rclpy.qos import QoSProfile
 
 from laser_ros.handover.fix import Fix
 from laser_ros.handover.seeding import Seeder, State
@@ -35,7 +34,7 @@ _REPORTS = {
     ),
     State.DISAGREEING: (
         ERROR,
-        "The filter and the camera disagree about where the robot is. Call ~/relocalize, or set "
+        "The filter and this node disagree about where the robot is. Call ~/relocalize, or set "
         "the pose by hand.",
     ),
 }
@@ -55,15 +54,16 @@ class FilterLink:
         self._sent: deque[Any] = deque(maxlen=10)
         self._other_floor = ""
         self._seeds = entities.publisher(PoseWithCovarianceStamped, "initialpose", 10)
-        entities.subscribe(
-            PoseWithCovarianceStamped, "initialpose", self._receive_seeds, QoSProfile(depth=10)
-        )
         entities.tick(self._follow_graph)
 
     @property
     def has_handed_over(self) -> bool:
         """Whether a filter has a pose that needs only watching."""
         return self._seeder.state in (State.CONFIRMED, State.STOOD_DOWN, State.DISAGREEING)
+
+    def has_sent(self, seed: Any) -> bool:
+        """Whether a message on `initialpose` is one of its own."""
+        return seed in self._sent
 
     def see(self, answer: Answer) -> None:
         """Take the newest answer."""
@@ -73,6 +73,10 @@ class FilterLink:
             self._other_floor, fix = answer.floors.names[fix.hypothesis.floor], None
         self._seeder.see_answer(fix, time.monotonic())
         self._send_seed()
+
+    def see_operator(self) -> None:
+        """Someone else has given the filter a pose."""
+        self._seeder.see_operator()
 
     def forget(self) -> None:
         """The belief has been forgotten."""
@@ -126,10 +130,6 @@ class FilterLink:
             header = messages.header_message(seed.stamp_ns, self._maps.frame_id)
             self._sent.append(messages.pose_message(seed.hypothesis, header))
             self._seeds.publish(self._sent[-1])
-
-    def _receive_seeds(self, queued: list[Any]) -> None:
-        if any(message not in self._sent for message in queued):
-            self._seeder.see_operator()
 
     def _receive_pose(self, queued: list[Any]) -> None:
         message = queued[-1]

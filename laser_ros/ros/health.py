@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from laser_ros.estimate import Estimate
+from laser_ros.settings import Sensor
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _SILENCE_S = 5.0
@@ -45,13 +46,16 @@ class Health:
     """A parameter, a file or a crash. It lasts until the node is configured again."""
     map_error: str = ""
     image_error: str = ""
-    """Why the last image gave no answer."""
+    """Why the last update gave no answer."""
     clock_error: str = ""
     inactive: str = "Not configured. Send the lifecycle transitions, or leave autostart true."
     preparing: str = "Loading the model."
     """What keeps the localizer from being ready."""
-    missing_topic: str = "Looking for the camera's topics."
-    image_topic: str = ""
+    missing_topic: str = "Looking for the sensors' topics."
+    topics: str = ""
+    memory_error: str = ""
+    faults: dict[Sensor, tuple[str, float]] = field(default_factory=dict)
+    """What was last wrong with each sensor, and when."""
     estimate: Estimate | None = None
     """None until there is an answer since the belief was last forgotten."""
     floor: str = ""
@@ -74,6 +78,7 @@ class Health:
             state=state,
             ready=not (self.setup_error or self.map_error or self.inactive or self.preparing),
             reason=estimate.reason.value if estimate and estimate.reason else "",
+            sensors=",".join(estimate.sensors) if estimate else "",
             map=self.floor,
             odometry=self.odometry,
             images_received=self.received.count,
@@ -87,29 +92,46 @@ class Health:
             latency_s=round(self.latency_s, 3),
         )
 
+    def note(self, sensor: Sensor, fault: str) -> None:
+        """A fault that the localizer works on despite."""
+        self.faults[sensor] = fault, time.monotonic()
+
+    def sensor_status(self) -> DiagnosticStatus:
+        """The faults of the last few seconds."""
+        since_s = time.monotonic() - _SILENCE_S
+        faults = [text for text, time_s in self.faults.copy().values() if time_s > since_s]
+        if self.received.rate_hz and self.missing_topic:
+            faults.append(self.missing_topic)
+        return status_message(WARN if faults else OK, " ".join(faults) or "No sensor has a fault.")
+
+    def memory_status(self) -> DiagnosticStatus:
+        """Of the file with the last pose."""
+        level = WARN if self.memory_error else OK
+        return status_message(level, self.memory_error or "Nothing is wrong with the last pose.")
+
     def clock_status(self) -> DiagnosticStatus:
         """Apart from the rest, because the localizer goes by stamps alone and works on."""
         if self.clock_error:
             return status_message(WARN, self.clock_error)
-        return status_message(OK, "No image has been far from the node's clock.")
+        return status_message(OK, "No frame has been far from the node's clock.")
 
     def _headline(self, estimate: Estimate | None) -> tuple[str, bytes, str]:
         if error := self.setup_error or self.map_error or self.image_error:
             return "error", ERROR, error
         if self.inactive:
             return "inactive", WARN, self.inactive
-        if waiting := self.preparing or self.missing_topic:
-            return "waiting", WARN, waiting
+        if self.preparing:
+            return "waiting", WARN, self.preparing
         if not self.received.rate_hz:
-            return "waiting", WARN, f"Waiting for images on {self.image_topic}."
+            return "waiting", WARN, self.missing_topic or f"Waiting for messages on {self.topics}."
         if estimate is None:
             return "searching", WARN, "Starting the search."
         if estimate.reason is None:
             return "localized", OK, "Localized."
         cure = (
-            "Drive or turn to show the camera more."
+            "Drive or turn to show the sensors more."
             if self.odometry
-            else "With no odometry each image stands alone: "
+            else "With no odometry each update stands alone: "
             "if the robot has some, set odom_frame or odom_topic."
         )
         return "searching", WARN, f"Not localized. {estimate.reason.text} {cure}"

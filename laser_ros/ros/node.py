@@ -58,7 +58,7 @@ class LaserLocalizer(LifecycleNode):
         return _SUCCESS
 
     def on_activate(self, _: Any) -> TransitionCallbackReturn:
-        """Start reading images."""
+        """Start reading the sensors."""
         if self._health.setup_error or not self._pipeline:
             return _FAILURE
         self._pipeline.activate()
@@ -66,7 +66,7 @@ class LaserLocalizer(LifecycleNode):
         return _SUCCESS
 
     def on_deactivate(self, _: Any) -> TransitionCallbackReturn:
-        """Stop reading images, and keep the model and the maps."""
+        """Stop reading the sensors, and keep the model and the maps."""
         if self._pipeline:
             self._pipeline.deactivate()
         self._health.inactive, self._health.image_error = _INACTIVE, ""
@@ -112,11 +112,16 @@ class LaserLocalizer(LifecycleNode):
 
     def _report(self) -> None:
         name = self.get_fully_qualified_name().lstrip("/")
-        statuses = {name: self._health.status(), f"{name}: clock": self._health.clock_status()}
+        statuses = {
+            name: self._health.status(),
+            f"{name}: clock": self._health.clock_status(),
+            f"{name}: sensors": self._health.sensor_status(),
+            f"{name}: memory": self._health.memory_status(),
+        }
         if self._pipeline and self._pipeline.link:
             statuses[f"{name}: hand-over"] = self._pipeline.link.status()
         for key, status in statuses.items():
-            status.name, status.hardware_id = key, self._health.image_topic or "none"
+            status.name, status.hardware_id = key, self._health.topics or "none"
             # A part that is well from the start has nothing to say.
             previous = self._logged.get(key, status.message if status.level == OK else "")
             self._logged[key] = status.message

@@ -18,6 +18,7 @@ from laser_ros.ros.entities import Entities, latched
 from laser_ros.ros.health import Health
 from laser_ros.ros.overlay import draw_rays
 from laser_ros.ros.worker import Answer
+from laser_ros.sensors.frame import Frame
 from laser_ros.sensors.topics import DEBUG_IMAGE
 
 if TYPE_CHECKING:
@@ -67,10 +68,11 @@ class Outputs:
             self._particles: lambda: messages.particles_message(
                 sample(posterior(), self._count, self._rng), header
             ),
-            self._picture: lambda: messages.image_message(
-                draw_rays(answer.frame, localizer.rays()), header.stamp
-            ),
         }
+        if isinstance(frame := answer.frame, Frame):
+            builders[self._picture] = lambda: messages.image_message(
+                draw_rays(frame, localizer.rays()), header.stamp
+            )
         for publisher, build in builders.items():
             if publisher.get_subscription_count():
                 yield partial(publisher.publish, build())

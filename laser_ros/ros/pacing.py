@@ -3,7 +3,7 @@
 import numpy as np
 
 from laser_ros.odometry import motion
-from laser_ros.sensors.assembly import RawFrame
+from laser_ros.sensors.raw_frames import RawFrame
 
 _STILL_M, _STILL_RAD = 0.01, 0.01
 

@@ -1,5 +1,7 @@
 """The node's parameters. config/laser_localizer.yaml explains them at more length."""
 
+import os
+from array import array
 from dataclasses import dataclass, fields
 from enum import Enum
 from pathlib import Path
@@ -10,6 +12,7 @@ from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 
 from laser_ros.errors import LaserRosError
+from laser_ros.estimate import Prior
 from laser_ros.handover.seeding import Policy
 from laser_ros.sensors.rig import Rig, rigs_of
 from laser_ros.settings import DEFAULTS, NOISE_LIMITS, Settings
@@ -35,6 +38,12 @@ _SETTINGS = {
     "odom_angular_noise": _Setting(
         DEFAULTS.odom_angular_noise, "Its error after turning 1 rad, in radians.", NOISE_LIMITS
     ),
+    "memory": _Setting("", "The file of the last pose, or off. If empty, one under ROS_HOME."),
+    "initial_pose": _Setting("", "Where the robot may start, such as its dock: x, y, yaw."),
+    "sensors": _Setting("", "Any of camera, scan and depth. If empty, all that there are."),
+    "scan_topic": _Setting("", "A LaserScan, or a list. If empty, `scan`, or else all."),
+    "depth_topic": _Setting("", "Depth images, raw or compressedDepth. If empty, the first."),
+    "depth_info_topic": _Setting("", "If empty, the CameraInfo topic beside the depth images."),
     "image_topic": _Setting("", "Raw or compressed images, or a list. If empty, the only camera."),
     "camera_info_topic": _Setting("", "If empty, the CameraInfo topic beside the images."),
     "odom_topic": _Setting("", "Used only where TF has no odometry. If empty, it is looked for."),
@@ -58,7 +67,8 @@ _SETTINGS = {
     "particles": _Setting(500, "The number of poses on ~/particles.", (1, 20_000)),
 }
 _MAY_BE_LISTS = {
-    "map", "image_topic", "camera_info_topic", "camera_frame", "camera_axes", "image_geometry"
+    "map", "image_topic", "camera_info_topic", "camera_frame", "camera_axes", "image_geometry",
+    "sensors", "scan_topic",
 }  # fmt: skip
 _USERS = "most_views", "odom_linear_noise", "odom_angular_noise"
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -76,6 +86,8 @@ class Parameters:
     backbone: Path | None
     device: str | None
     settings: Settings
+    memory: Path | None
+    initial_pose: Prior | None
     rigs: tuple[Rig, ...]
     autostart: bool
     seed: bool
@@ -94,12 +106,21 @@ def declare_parameters(node: Node) -> Parameters:
         values[name] = Path(values[name]).expanduser() if values[name] else None
     values |= {
         "map": tuple(filter(None, values["map"])),
+        "memory": _memory_file(node, values["memory"]),
+        "initial_pose": Prior.parse(values["initial_pose"]) if values["initial_pose"] else None,
         "device": values["device"] or None,
         "rigs": rigs_of(**{name: None if v == [""] else v for name, v in values.items()}),
         "settings": Settings(**{name: values[name] for name in _USERS}),
         "policy": Policy(**{field.name: values[field.name] for field in fields(Policy)}),
     }
     return Parameters(**{field.name: values[field.name] for field in fields(Parameters)})
+
+
+def _memory_file(node: Node, given: str) -> Path | None:
+    """By default each namespace has its own."""
+    home = os.environ.get("ROS_HOME") or "~/.ros"
+    default = Path(home, "laser_ros", node.get_namespace().strip("/"), "last_pose.json")
+    return None if given.lower() in ("off", "false") else Path(given or default).expanduser()
 
 
 def _declare(node: Node, name: str) -> Any:
@@ -114,6 +135,11 @@ def _declare(node: Node, name: str) -> Any:
         value = node.declare_parameter(name, getattr(default, "value", default), about).value
     except InvalidParameterValueException:
         raise _out_of_range(name) from None
+    # YAML reads `off` as false, and a pose as a list of numbers.
+    if name == "memory" and value is False:
+        value = "off"
+    if name == "initial_pose" and isinstance(value, list | array):
+        value = ", ".join(map(str, value))
     if name not in _MAY_BE_LISTS:
         return _checked(node, name, value)
     # A list may come as text, because rcl ignores a list that overrides a file's text.

@@ -1,9 +1,12 @@
 """What a configured node runs: the worker, and all that feeds it and follows from it."""
 
+from laser_ros.estimate import Prior
+from laser_ros.handover.fix import Fix
 from laser_ros.ros.entities import Entities
 from laser_ros.ros.filter_link import FilterLink
 from laser_ros.ros.health import Health
 from laser_ros.ros.map_sources import MapSources
+from laser_ros.ros.operator import OperatorPoses
 from laser_ros.ros.outputs import Outputs
 from laser_ros.ros.parameters import Parameters
 from laser_ros.ros.sensing import Sensing
@@ -29,7 +32,7 @@ class Pipeline:
         self._worker.start()
 
     def activate(self) -> None:
-        """Start reading the cameras and handing over."""
+        """Start reading the sensors and handing over."""
         entities, parameters = self._while_active, self._parameters
         sensing = Sensing(entities, parameters.rigs, self._worker, self._health)
         sensing.on_jump = self._forget
@@ -37,6 +40,8 @@ class Pipeline:
             self.link = TfLink(entities, parameters, self._maps, sensing)
         elif parameters.seed:
             self.link = FilterLink(entities, parameters, self._maps, sensing.assembler)
+        is_own = self.link.has_sent if isinstance(self.link, FilterLink) else lambda _: False
+        OperatorPoses(entities, self._maps, sensing.assembler, is_own, self._start_from)
 
     def deactivate(self) -> None:
         """Stop both. The robot may move meanwhile, so the belief goes too."""
@@ -51,8 +56,18 @@ class Pipeline:
 
     def relocalize(self) -> None:
         """Forget everything, and seed again."""
-        self._forget()
+        self._worker.start_from()
+        self._follow_worker()
         self._start_over()
+
+    def _start_from(self, prior: Prior) -> None:
+        """An operator who agrees with the fix costs none of its evidence."""
+        if isinstance(self.link, FilterLink):
+            self.link.see_operator()
+        answer, told = self._worker.answer, Fix(0, prior.hypothesis, prior.odom_from_base)
+        if not (answer and answer.estimate.localized and answer.best.agrees_with(told)):
+            self._worker.start_from(prior)
+            self._follow_worker()
 
     def _forget(self) -> None:
         self._worker.forget()

@@ -3,7 +3,6 @@
 import sys
 import time
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from posixpath import basename
 from typing import Any
@@ -23,7 +22,7 @@ from laser_ros.ros.subscriptions import CLASSES
 from laser_ros.ros.transport import allow_large_messages
 from laser_ros.sensors.assembly import Role
 from laser_ros.sensors.bags import Bag
-from laser_ros.sensors.topics import camera_info_beside
+from laser_ros.sensors.topics import named_topics
 
 _LAST_ANSWER_S = 3.0
 
@@ -47,7 +46,7 @@ class Player:
                 CLASSES[bag.types[topic]],
                 placed(topic, role),
                 # Latched, so that nothing is lost while the two sides discover each other.
-                latched(1 if role is Role.IMAGE else 1000),
+                latched(1 if role in (Role.IMAGE, Role.DEPTH) else 1000),
             )
             for topic, role in bag.roles.items()
         }
@@ -85,7 +84,7 @@ class Player:
 
 
 def main() -> None:
-    """Takes a bag's path, and the localizer's own parameters, to choose the same cameras."""
+    """Takes a bag's path, and the localizer's own parameters, to choose the same sensors."""
     allow_large_messages()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     client = rclpy.create_node("laser_bag_player")
@@ -93,12 +92,8 @@ def main() -> None:
         if len(arguments := remove_ros_args()) != 2:
             raise LaserRosError("Give the path of one bag.")
         rigs = declare_parameters(client).rigs
-        topics = [(rig.image_topic, rig.camera_info_topic, rig.odom_topic) for rig in rigs]
-        # The CameraInfo that lies beside a named image topic stays beside it.
-        beside = [camera_info_beside(rig.image_topic) for rig in rigs if rig.image_topic]
-        named = tuple(filter(None, chain(*topics, beside)))
         with closing(Bag(Path(arguments[1]).expanduser(), *rigs)) as bag:
-            Player(bag, NodeClient(client), named).play()
+            Player(bag, NodeClient(client), tuple(named_topics(rigs))).play()
     except LaserRosError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

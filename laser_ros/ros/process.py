@@ -1,5 +1,6 @@
 """The installed node in a process of its own, and a client that talks to it over loopback."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -25,6 +26,8 @@ class NodeProcess(NodeClient):
     def __init__(self, process: "subprocess.Popen[bytes]", log: Path, client: Any) -> None:
         super().__init__(client, "diagnostics")
         self.process, self._log = process, log
+        self.home = log.parent
+        """Its own ROS_HOME."""
 
     @property
     def output(self) -> str:
@@ -57,8 +60,11 @@ def run_node(script: Path | None = None, **parameters: Any) -> Iterator[NodeProc
         if values:
             settings.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
             command += ["--params-file", str(settings)]
+        environment = os.environ | {"ROS_HOME": str(folder)}
         with log.open("w") as file:
-            process = subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT)
+            process = subprocess.Popen(
+                command, stdout=file, stderr=subprocess.STDOUT, env=environment
+            )
         stack.callback(_stop, process)
 
         context = rclpy.Context()

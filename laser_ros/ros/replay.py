@@ -11,8 +11,8 @@ from laser_ros.ros.messages import estimate_from, posterior_from
 from laser_ros.ros.node import NAME
 from laser_ros.ros.player import Player
 from laser_ros.ros.process import NodeProcess, run_node
-from laser_ros.sensors.assembly import RawFrame, Role
-from laser_ros.sensors.bags import Arrival, Bag, assemble
+from laser_ros.sensors.bags import Arrival, Bag, synchronize
+from laser_ros.sensors.raw_frames import Skipped
 
 
 def replay_through_node(bag: Path, map_yaml: Path) -> Iterator[tuple[Estimate, Posterior]]:
@@ -25,29 +25,29 @@ def replay_through_node(bag: Path, map_yaml: Path) -> Iterator[tuple[Estimate, P
 
 
 def replay(bag: Bag, node: NodeProcess) -> Iterator[tuple[Estimate, Posterior]]:
-    """The answers of a running node to one camera. Raises `LaserRosError` if it can give none."""
+    """A running node's answers to one camera or lidar. Raises `LaserRosError` if it has none."""
     answers = node.listen(Hypotheses, f"{NAME}/hypotheses")
     posteriors = node.listen(PosteriorGrid, f"{NAME}/posterior")
     player = Player(bag, node)
-    topics = {role: topic for topic, role in bag.roles.items()}
+    leading = bag.topics[bag.leader, 0]
 
-    def all_but_images_published() -> Iterator[Arrival]:
-        for arrival in bag.messages():
-            if arrival[0] is not Role.IMAGE:
-                player.publish(topics[arrival[0]], arrival[1])
-            yield arrival
+    def all_but_the_leader_published() -> Iterator[Arrival]:
+        for topic, message, time_ns in bag.read(bag.roles):
+            if topic != leading:
+                player.publish(topic, message)
+            yield from bag.arrivals(topic, message, time_ns)
 
     def is_dealt_with() -> bool:
         return bool(answers and posteriors) or node.value("images_skipped") != str(skipped)
 
     player.wait_for_node()
     skipped, answered, reason = 0, 0, ""
-    # Each image is held back until what it needs has gone ahead of it.
-    for item in assemble(all_but_images_published(), bag.rig):
-        if not isinstance(item, RawFrame):
-            reason = item.reason
+    # Each image or scan is held back until what it needs has gone ahead of it.
+    for item in synchronize(all_but_the_leader_published(), bag.rig):
+        if isinstance(item, Skipped):
+            reason = item.reason if item.sensor is bag.leader else reason
             continue
-        player.publish(topics[Role.IMAGE], item.message)
+        player.publish(leading, item[0].message)
         node.wait_for(is_dealt_with)
         if answers:
             answered += 1

@@ -9,9 +9,10 @@ from laser_ros.ros.entities import Entities
 from laser_ros.ros.health import Health
 from laser_ros.ros.subscriptions import Subscriptions
 from laser_ros.ros.worker import Worker
-from laser_ros.sensors.assembly import FrameAssembler, Role, Skipped
-from laser_ros.sensors.frame_sets import Grouper
-from laser_ros.sensors.rig import Rig
+from laser_ros.sensors.assembly import FRAME_ROLES, FrameAssembler, Role
+from laser_ros.sensors.raw_frames import Skipped
+from laser_ros.sensors.rig import Rig, frame_topics
+from laser_ros.sensors.synchronizer import Synchronizer
 from laser_ros.sensors.transforms import nanoseconds
 
 _MOST_CLOCK_ERROR_S = 5.0
@@ -26,7 +27,8 @@ class Sensing:
         self, entities: Entities, rigs: Sequence[Rig], worker: Worker, health: Health
     ) -> None:
         self._node, self._worker, self._health = entities.node, worker, health
-        self.assembler, self._grouper = FrameAssembler(*rigs), Grouper(len(rigs))
+        self._asked, self.assembler = rigs, FrameAssembler(*rigs)
+        self._synchronizer = Synchronizer(rigs, replaces_leader=True)
         self.subscriptions = Subscriptions(entities, self._receive)
         self._rest = entities.shutter(self.subscriptions.valve, _REST_S)
         self.on_jump: Callable[[], None] = lambda: None
@@ -35,20 +37,22 @@ class Sensing:
 
     def _follow_topics(self) -> None:
         try:
-            if rigs := self.subscriptions.refresh(self.assembler.rigs):
+            if rigs := self.subscriptions.refresh(self._asked):
+                if rigs != self.assembler.rigs:
+                    self._synchronizer = Synchronizer(rigs, replaces_leader=True)
                 self.assembler.rigs, self._health.missing_topic = rigs, ""
-                self._health.image_topic = ", ".join(rig.image_topic for rig in rigs)
+                self._health.topics = ", ".join(frame_topics(rigs).values())
         except LaserRosError as error:
             self._health.missing_topic = str(error)
         self._pass_frames_on()
 
     def _receive(self, role: Role, source: int, queued: list[Any]) -> None:
         assembler = self.assembler
-        if role is Role.IMAGE:
+        if FRAME_ROLES.get(role) is self._synchronizer.leader:
             self._health.received.add(len(queued))
             self._check_clock(nanoseconds(queued[-1].header.stamp) / 1e9)
         epoch, newest_ns = assembler.epoch, assembler.odometry_ns
-        for message in queued[-1:] if role is Role.IMAGE else queued:
+        for message in queued[-1:] if role in FRAME_ROLES else queued:
             assembler.add(role, message, time.monotonic_ns(), source)
         self._health.invalid_transforms = assembler.invalid_transforms
         if assembler.epoch != epoch:
@@ -60,11 +64,13 @@ class Sensing:
 
     def _pass_frames_on(self) -> None:
         now_ns, rests = time.monotonic_ns(), False
-        for item in self._grouper.take(self.assembler.take(now_ns), now_ns):
-            if isinstance(item, Skipped):
+        for item in self._synchronizer.take(self.assembler.take(now_ns), now_ns):
+            if isinstance(item, Skipped) and item.sensor is not self._synchronizer.leader:
+                self._health.note(item.sensor, item.reason)
+            elif isinstance(item, Skipped):
                 self._worker.skip(item.reason)
             elif item[0].epoch != self.assembler.epoch:
-                self._worker.skip("Time or odometry jumped after the image was taken.")
+                self._worker.skip("Time or odometry jumped after the frame was taken.")
             else:
                 rests = self._worker.submit(item)
         if rests:
@@ -82,6 +88,6 @@ class Sensing:
                 else "Set it to true for a simulator or a bag, or else synchronize the computers."
             )
             self._health.clock_error = (
-                f"An image stamped {stamp_s:.3f} s came at {now_s:.3f} s by the node's clock, and "
+                f"A frame stamped {stamp_s:.3f} s came at {now_s:.3f} s by the node's clock, and "
                 f"use_sim_time is {str(simulated).lower()}. {cure}"
             )

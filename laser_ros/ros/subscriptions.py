@@ -1,35 +1,39 @@
 """Subscribing to the robot's topics as they appear, with the type and QoS that they are sent in."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
 from tf2_msgs.msg import TFMessage
 
 from laser_ros.ros.entities import Entities, Valve, latched
 from laser_ros.sensors import topics
-from laser_ros.sensors.assembly import Role
+from laser_ros.sensors.assembly import Role, inputs_of
 from laser_ros.sensors.rig import Rig
 
 CLASSES = {
     topics.IMAGE: Image,
     topics.COMPRESSED_IMAGE: CompressedImage,
     topics.CAMERA_INFO: CameraInfo,
+    topics.LASER_SCAN: LaserScan,
     topics.ODOMETRY: Odometry,
     topics.TRANSFORMS: TFMessage,
 }
+_RANGE_TOPICS = "scan_topic", "depth_topic", "depth_info_topic"
 
 
 class Subscriptions:
-    """Passes a topic's new messages to `receive`, after their role and their camera's index."""
+    """Passes a topic's new messages to `receive`, after their role and their sensor's index."""
 
     def __init__(self, entities: Entities, receive: Callable[[Role, int, list[Any]], None]) -> None:
         self._entities, self._node, self._receive = entities, entities.node, receive
         self.valve = Valve()
         """Of all but the transforms and the odometry, which others wait for."""
+        self._found: tuple[Rig, ...] = ()
         self._types: dict[str, str] | None = None
         self.tf_topics = {Role.TF: "/tf", Role.TF_STATIC: "/tf_static"}
         """The global ones, until the namespace turns out to have its own, as in Nav2."""
@@ -47,17 +51,21 @@ class Subscriptions:
         previous, self._types = self._types, self._published_types(rigs)
         if self._types != previous:
             return None
-        found = topics.find_all_topics(rigs, self._types)
-        wanted = [(Role.ODOMETRY, 0, found[0].odom_topic, 100)]
-        for source, rig in enumerate(found):
-            wanted += [(Role.CAMERA_INFO, source, rig.camera_info_topic, 5)]
-            wanted += [(Role.IMAGE, source, rig.image_topic, 5)]
-        for role, source, topic, depth in wanted:
-            if topic:
+        # The camera stays the one that was found, and a range sensor is missed once it is gone.
+        before = self._found or rigs
+        asked = [
+            replace(rig, image_topic=last.image_topic)
+            for rig, last in zip(rigs, before, strict=True)
+        ]
+        first, *others = topics.find_all_topics(asked, self._types)
+        kept = {name: getattr(first, name) or getattr(before[0], name) for name in _RANGE_TOPICS}
+        self._found = replace(first, **kept) if self._found else first, *others
+        for topic, role, source in inputs_of(self._found):
+            if topic in self._types:
                 kind, receive = CLASSES[self._types[topic]], partial(self._receive, role, source)
-                valve = None if role is Role.ODOMETRY else self.valve
+                depth, valve = (100, None) if role is Role.ODOMETRY else (5, self.valve)
                 self._entities.follow((role, source), kind, topic, receive, depth, valve)
-        return found
+        return self._found
 
     def _receive_tf(self, role: Role, topic: str, queued: list[Any]) -> None:
         if topic == role.value:
@@ -69,10 +77,7 @@ class Subscriptions:
     def _published_types(self, rigs: Sequence[Rig]) -> dict[str, str]:
         """Of the topics that are named or in the node's namespace: not another robot's."""
         namespace = self._node.get_namespace().rstrip("/") + "/"
-        named = {rigs[0].odom_topic}
-        for rig in rigs:
-            beside = topics.camera_info_beside(rig.image_topic) if rig.image_topic else ""
-            named |= {rig.image_topic, rig.camera_info_topic or beside}
+        named = topics.named_topics(rigs)
         return {
             name: publishers[0].topic_type
             for name, kinds in self._node.get_topic_names_and_types()

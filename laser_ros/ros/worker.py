@@ -8,16 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from laser_ros.errors import LaserRosError, one_line
-from laser_ros.estimate import Estimate
+from laser_ros.estimate import Estimate, Fault, Prior
 from laser_ros.handover.fix import Fix
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.odometry import odom_pose
 from laser_ros.ros.health import Health
+from laser_ros.ros.keeper import Keeper
 from laser_ros.ros.pacing import can_wait
 from laser_ros.ros.parameters import Parameters
-from laser_ros.sensors.assembly import RawFrame
-from laser_ros.sensors.frame import Frame
 from laser_ros.sensors.frame_sets import FrameSet, RawFrames, newest
+from laser_ros.sensors.raw_frames import AnyFrame, RawFrame
+from laser_ros.settings import Sensor
 
 if TYPE_CHECKING:
     from laser_ros.localizer import Localizer
@@ -40,7 +41,8 @@ class Answer:
     """An estimate, with what it was made from."""
 
     estimate: Estimate
-    frame: Frame
+    frame: AnyFrame
+    """The one that gave the stamp."""
     floors: Floors
 
     @property
@@ -59,14 +61,16 @@ def load_localizer(parameters: Parameters) -> Callable[[Sequence[OccupancyMap]],
     from laser_ros.localizer import Localizer
     from laser_ros.scr.site import load_site_or_model
 
-    model = load_site_or_model(
-        parameters.site, parameters.model, parameters.backbone, parameters.device
-    )
+    model = None
+    if parameters.rigs[0].reads(Sensor.CAMERA):
+        model = load_site_or_model(
+            parameters.site, parameters.model, parameters.backbone, parameters.device
+        )
     return partial(Localizer, model=model, settings=parameters.settings)
 
 
 class Worker(threading.Thread):
-    """Keeps only the newest maps and each camera's newest image."""
+    """Keeps only the newest maps and each sensor's newest frame."""
 
     def __init__(
         self, parameters: Parameters, health: Health, prepare: Prepare, notify: Callable[[], None]
@@ -83,6 +87,10 @@ class Worker(threading.Thread):
         self._era = 0
         """Rises with each `forget`. Work that began in an earlier one is thrown away."""
         self._stopping = False
+        self._priors = list(filter(None, [parameters.initial_pose]))
+        self._remembered: list[Prior] = []
+        """Both are for the next search that gets a frame."""
+        self._keeper: Keeper | None = None
         self.answer: Answer | None = None
         """The newest, unless it has been forgotten since."""
         self.watching = False
@@ -96,6 +104,12 @@ class Worker(threading.Thread):
             self._health.estimate, self._health.floor = None, ""
             self._changed.notify()
 
+    def start_from(self, *priors: Prior) -> None:
+        """`forget`, and let the next search begin with these priors and no others."""
+        with self._changed:
+            self.forget()
+            self._priors, self._remembered = list(priors), []
+
     def set_floors(self, floors: Floors | None) -> None:
         """Start afresh on these maps, with the images that are waiting."""
         with self._changed:
@@ -105,14 +119,14 @@ class Worker(threading.Thread):
             self._health.preparing = self._health.preparing or "Taking a new map."
 
     def submit(self, raw_frames: RawFrames) -> bool:
-        """Replace these cameras' images that are waiting. Returns whether there is no hurry."""
+        """Replace these sensors' frames that are waiting. Returns whether there is no hurry."""
         period_s = self._parameters.watch_period
         with self._changed:
             was_empty, self._raw_frames = (
                 not self._raw_frames,
                 newest((*self._raw_frames, *raw_frames)),
             )
-            # One that can wait is answered only if the camera falls silent after it.
+            # One that can wait is answered only if the sensors fall silent after it.
             waits = can_wait(self._raw_frames[0], self._last, period_s, self.watching)
             self._due_s = time.monotonic() + period_s * waits
             if was_empty or not waits:
@@ -120,16 +134,18 @@ class Worker(threading.Thread):
         return waits
 
     def skip(self, reason: str) -> None:
-        """Record that an image gave no answer."""
+        """Record that a frame gave no answer."""
         with self._changed:
             self._health.image_error = reason
             self._health.images_skipped += 1
 
     def stop(self) -> None:
-        """Ask the thread to end. Nothing is published after this call."""
+        """Save the last pose, and ask the thread to end. Nothing is published after this call."""
         with self._changed:
             self._stopping = True
             self.forget()
+        if self._keeper:
+            self._keeper.write()
 
     def run(self) -> None:
         health = self._health
@@ -158,13 +174,18 @@ class Worker(threading.Thread):
 
     def _serve(self, localizer: "Localizer", floors: Floors) -> None:
         """Answer images for as long as these are the maps."""
+        if path := self._parameters.memory:
+            self._keeper = Keeper(path, floors.maps, localizer.last_fix, self._health)
+            remembered = self._keeper.read()
+            with self._changed:
+                self._remembered = remembered
         self._health.preparing = ""
-        failures, last_era = 0, self._era
+        failures, last_era = 0, -1
         while work := self._next_work(floors):
-            raw_frames, era = work
+            raw_frames, era, priors = work
             try:
                 if era != last_era:
-                    localizer.reset()
+                    localizer.reset(*priors)
                 self._answer(localizer, floors, raw_frames, era)
                 failures = 0
             except LaserRosError as error:
@@ -180,14 +201,16 @@ class Worker(threading.Thread):
                     raise
             last_era = era
 
-    def _next_work(self, floors: Floors) -> tuple[RawFrames, int] | None:
+    def _next_work(self, floors: Floors) -> tuple[RawFrames, int, list[Prior]] | None:
         with self._changed:
             while self._is_current(floors):
                 wait_s = self._due_s - time.monotonic()
                 if self._raw_frames and wait_s <= 0:
                     raw_frames = self._raw_frames
                     self._raw_frames, self._last = (), raw_frames[0]
-                    return raw_frames, self._era
+                    priors = self._priors + self._remembered
+                    self._priors, self._remembered = [], []
+                    return raw_frames, self._era, priors
                 self._changed.wait(wait_s if self._raw_frames else None)
         return None
 
@@ -196,14 +219,13 @@ class Worker(threading.Thread):
     ) -> None:
         health, started_s = self._health, time.monotonic()
         frame_set = FrameSet.of(raw_frames)
-        for skipped in frame_set.skipped:
-            self.skip(skipped.reason)
+        faults = [Fault(each.sensor, each.reason) for each in frame_set.skipped]
+        is_whole = self._report(faults, raw_frames[0].sensor)
         if not frame_set.frames:
             self._last = None
             return
         answer = Answer(localizer.update(*frame_set.frames), frame_set.frames[0], floors)
-        for fault in answer.estimate.faults:
-            self.skip(fault.message)
+        is_whole &= self._report(answer.estimate.faults, raw_frames[0].sensor)
         with self._changed:
             if era != self._era:
                 return
@@ -212,10 +234,22 @@ class Worker(threading.Thread):
             health.odometry = answer.frame.odom_from_base is not None
             health.inference_s = time.monotonic() - started_s
             health.answered.add()
-            if not (frame_set.skipped or answer.estimate.faults):
+            if is_whole:
                 health.image_error = ""
         for publish in self._prepare(answer, localizer):
             with self._changed:
                 if era != self._era:
                     return
                 publish()
+        if self._keeper and answer.estimate.localized:
+            self._keeper.see(answer.best)
+
+    def _report(self, faults: Sequence[Fault], leader: Sensor) -> bool:
+        """Returns whether all frames of the sensor that leads were used."""
+        lost = [fault for fault in faults if fault.sensor is leader and not fault.is_used]
+        for fault in faults:
+            if fault in lost:
+                self.skip(fault.message)
+            else:
+                self._health.note(fault.sensor, fault.message)
+        return not lost

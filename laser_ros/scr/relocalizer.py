@@ -1,6 +1,6 @@
 """A taught site's part of an update."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
@@ -8,7 +8,7 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.belief.grid import Belief
 from laser_ros.belief.sharpening import mass_around, sharpen
-from laser_ros.estimate import Hypothesis
+from laser_ros.estimate import Finding, Hypothesis
 from laser_ros.laser.view_batch import ViewBatch
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.scr.head import patch_rays
@@ -16,13 +16,16 @@ from laser_ros.scr.search import PoseSearch
 from laser_ros.scr.site import Site
 from laser_ros.settings import SiteSettings
 
+_POLISH_SCALE = 0.25
+"""A solution may move a verified pose by this multiple of the same pose."""
+
 
 class Relocalizer:
     """Looks for the first view of each update in a site."""
 
     def __init__(self, site: Site, maps: Sequence[OccupancyMap], settings: SiteSettings) -> None:
         """Raises `LaserRosError` unless the site was taught on one of the maps."""
-        self._floor, self._gate = site.taught_on.find(maps), settings.gate
+        self._floor, self._gate = site.floor_among(maps), settings.gate
         self._search = PoseSearch(site, settings)
 
     def refine(
@@ -34,15 +37,49 @@ class Relocalizer:
         base_from_eye: Array,
     ) -> tuple[Belief, list[Hypothesis]]:
         """The belief and its modes, sharpened by what the site finds, or else as they were."""
-        # The site places the base as it was at that view's own stamp.
-        base_from_eye = planar.between(batch.steps[0], base_from_eye)
-        frame, floor, eye_from_base = batch.frames[0], self._floor, planar.invert(base_from_eye)
-        rays = patch_rays(batch.views[0], batch.mountings[0], frame.base_from_camera)
+        floor = self._floor
 
         def allowed(pose: Array) -> bool:
-            return mass_around(belief, floor, planar.compose(pose, base_from_eye)) > self._gate
+            return mass_around(belief, floor, pose) > self._gate
 
-        guesses = [planar.compose(m.pose, eye_from_base) for m in modes if m.floor == floor]
+        findings, eye = self._find(modes, allowed, batch, tokens, base_from_eye)
+        return sharpen(belief, floor, findings, eye) if findings else (belief, modes)
+
+    def polish(
+        self, fix: Hypothesis, batch: ViewBatch, tokens: Tensor, base_from_eye: Array
+    ) -> Hypothesis:
+        """A pose that is verified already, or the site's own there if that is more precise."""
+        if fix.floor != self._floor:
+            return fix
+        findings, eye = self._find(
+            [fix],
+            lambda pose: bool(planar.is_near(pose, fix.pose, _POLISH_SCALE)),
+            batch,
+            tokens,
+            base_from_eye,
+        )
+        solutions = (
+            Hypothesis(f.pose, f.covariance, fix.probability, f.stage, fix.floor).carried(eye)
+            for f in findings[:1]
+        )
+        return min([fix, *solutions], key=lambda each: each.covariance[:2, :2].trace())
+
+    def _find(
+        self,
+        modes: list[Hypothesis],
+        allowed: Callable[[Array], bool],
+        batch: ViewBatch,
+        tokens: Tensor,
+        base_from_eye: Array,
+    ) -> tuple[list[Finding], Array]:
+        """The findings are of the base as it was at the view's own stamp. So is the eye's pose."""
+        eye, frame = planar.between(batch.steps[0], base_from_eye), batch.frames[0]
+        rays = patch_rays(batch.views[0], batch.mountings[0], frame.base_from_camera)
+        guesses = [
+            planar.compose(m.pose, planar.invert(eye)) for m in modes if m.floor == self._floor
+        ]
         matches = self._search.scene_matches(tokens, rays)
-        findings = self._search.find(frame, matches, guesses, allowed)
-        return sharpen(belief, floor, findings, base_from_eye) if findings else (belief, modes)
+        findings = self._search.find(
+            frame, matches, guesses, lambda p: allowed(planar.compose(p, eye))
+        )
+        return findings, eye

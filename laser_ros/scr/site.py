@@ -1,16 +1,13 @@
 """A taught site, and its file."""
 
-import hashlib
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
 from laser_ros.laser.backbone import REPOSITORY, REVISION
@@ -23,7 +20,8 @@ from laser_ros.laser.storage import (
     stored_weights,
     write_tensors,
 )
-from laser_ros.maps.occupancy import OCCUPIED, OccupancyMap
+from laser_ros.maps.identity import MapIdentity
+from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.scr.head import Head
 from laser_ros.scr.landmarks import Landmarks
 
@@ -31,52 +29,6 @@ FORMAT_VERSION = "1"
 SITE_FILE = "site.safetensors"
 LEAST_POSE_SIGMAS = np.array([0.002, 0.002, 0.0005, 0.002, 0.0005, 0.0005])
 """What exact poses get: the images can show no less."""
-
-
-@dataclass(frozen=True)
-class MapIdentity:
-    """What must stay the same for a site's poses to mean the same."""
-
-    shape: tuple[int, int]
-    resolution: float
-    origin: tuple[float, float, float]
-    obstacles: str
-    """A hash of the occupied cells."""
-
-    @classmethod
-    def of(cls, occupancy: OccupancyMap) -> "MapIdentity":
-        """The same whether the map came from its file or from a topic."""
-        digest = hashlib.sha256(np.packbits(occupancy.cells == OCCUPIED).tobytes()).hexdigest()
-        (rows, columns), (x, y, yaw) = occupancy.cells.shape, occupancy.map_from_grid.tolist()
-        return cls((rows, columns), float(occupancy.resolution), (x, y, yaw), digest)
-
-    def find(self, maps: Sequence[OccupancyMap]) -> int:
-        """The index of this map among these. Raises `LaserRosError` if it is none of them."""
-        for index, occupancy in enumerate(maps[:-1]):
-            with suppress(LaserRosError):
-                self.check(occupancy)
-                return index
-        self.check(maps[-1])
-        return len(maps) - 1
-
-    def check(self, occupancy: OccupancyMap) -> None:
-        """Raise `LaserRosError` unless this is the map."""
-        other = MapIdentity.of(occupancy)
-        moved = np.abs(planar.difference(np.array(other.origin), np.array(self.origin))).max()
-        if other.shape != tuple(self.shape):
-            difference = "{1}x{0} cells, not {3}x{2}".format(*self.shape, *other.shape)
-        elif abs(other.resolution / self.resolution - 1) > 1e-5:
-            difference = f"cells of {self.resolution:g} m, not {other.resolution:g}"
-        elif moved > 1e-4:
-            difference = f"the origin {list(self.origin)}, not {list(other.origin)}"
-        elif other.obstacles != self.obstacles:
-            difference = "other obstacles"
-        else:
-            return
-        raise LaserRosError(
-            f"The site was taught on another map, which has {difference}. "
-            "Use that map, or teach the site again on this one."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +43,16 @@ class Site:
     pose_sigmas: Array
     """[6]: by how much the images disagreed with the poses that teaching was given."""
     taught_on: MapIdentity
+
+    def floor_among(self, maps: Sequence[OccupancyMap]) -> int:
+        """The index of the map that it was taught on. Raises `LaserRosError` if there is none."""
+        differences = [self.taught_on.difference(MapIdentity.of(each)) for each in maps]
+        if all(differences):
+            raise LaserRosError(
+                f"The site was taught on another map, which has {differences[-1]}. "
+                "Use that map, or teach the site again on this one."
+            )
+        return differences.index("")
 
     @property
     def mounting_sigmas(self) -> Array:

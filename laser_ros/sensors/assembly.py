@@ -1,21 +1,23 @@
 """Frames from a stream of messages. The bag reader and the node both feed this one class."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
+
+import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
 from laser_ros.odometry import Odometry
-from laser_ros.sensors.calibration import camera_from_info, panorama_camera
+from laser_ros.sensors.calibration import camera_from_info
 from laser_ros.sensors.camera import Camera
-from laser_ros.sensors.frame import Frame
-from laser_ros.sensors.images import decode_image
 from laser_ros.sensors.mounting import optical_mounting
-from laser_ros.sensors.rig import ImageGeometry, Rig, option
+from laser_ros.sensors.raw_frames import RawFrame, Skipped, Source
+from laser_ros.sensors.rig import ImageGeometry, Rig, frame_topics, option
+from laser_ros.sensors.scans import sweep_ns
 from laser_ros.sensors.topics import is_rectified
 from laser_ros.sensors.transforms import (
     HOLD_NS,
@@ -26,11 +28,12 @@ from laser_ros.sensors.transforms import (
     frame_name,
     nanoseconds,
 )
+from laser_ros.settings import Sensor
 
 PATIENCE_NS = 1_000_000_000
-"""How long an image waits for its calibration and transforms."""
+"""How long a frame waits for its calibration and transforms."""
 MAX_WAITING = 30
-"""For each camera."""
+"""For each sensor."""
 
 
 class Role(Enum):
@@ -38,64 +41,42 @@ class Role(Enum):
 
     IMAGE = "image"
     CAMERA_INFO = "camera_info"
+    SCAN = "scan"
+    DEPTH = "depth"
+    DEPTH_INFO = "depth_info"
     ODOMETRY = "odom"
     TF = "tf"
     TF_STATIC = "tf_static"
 
 
-@dataclass(frozen=True)
-class Skipped:
-    """An image that gave no frame."""
-
-    stamp_ns: int
-    reason: str
-    source: int = 0
-    """The index of its camera."""
+FRAME_ROLES = {Role.IMAGE: Sensor.CAMERA, Role.SCAN: Sensor.SCAN, Role.DEPTH: Sensor.DEPTH}
+_INFO_ROLES = {Role.CAMERA_INFO: Sensor.CAMERA, Role.DEPTH_INFO: Sensor.DEPTH}
+_NOUNS = {Sensor.CAMERA: "camera", Sensor.SCAN: "lidar", Sensor.DEPTH: "depth camera"}
 
 
-@dataclass(frozen=True, eq=False)
-class RawFrame:
-    """A frame whose image is still a message, so that one which is dropped costs no decoding."""
-
-    stamp_ns: int
-    message: Any
-    camera: Camera | None
-    """None for a panorama, whose size is known only on decoding."""
-    base_from_camera: Array
-    odom_from_base: Array | None
-    source: int = 0
-    """The index of its camera."""
-    epoch: int = 0
-
-    def decode(self) -> Frame:
-        """The frame. Raises `LaserRosError` if the image is broken or is not the calibrated one."""
-        image = decode_image(self.message)
-        height, width = image.shape[:2]
-        camera = self.camera or panorama_camera(width, height)
-        if (width, height) != (camera.width, camera.height):
-            raise LaserRosError(
-                f"The image is {width}x{height}, but its CameraInfo describes "
-                f"{camera.width}x{camera.height}. Calibrate the camera at this size, or set "
-                f"{option('camera_info_topic')} to the topic that goes with these images."
-            )
-        return Frame(
-            self.stamp_ns, image, camera, self.base_from_camera, self.odom_from_base, self.epoch
-        )
+def inputs_of(rigs: Sequence[Rig]) -> list[tuple[str, Role, int]]:
+    """Each topic but TF's, what it is read for, and the index of its sensor."""
+    roles = {sensor: role for role, sensor in FRAME_ROLES.items()}
+    inputs = [(rigs[0].odom_topic, Role.ODOMETRY, 0)]
+    inputs += [(rig.camera_info_topic, Role.CAMERA_INFO, i) for i, rig in enumerate(rigs)]
+    inputs += [(rigs[0].depth_info_topic, Role.DEPTH_INFO, 0)]
+    inputs += [(topic, roles[sensor], i) for (sensor, i), topic in frame_topics(rigs).items()]
+    return [each for each in inputs if each[0]]
 
 
 @dataclass
 class _Stream:
-    """What has come from one camera."""
+    """What has come from one sensor."""
 
     info: Any = None
     waiting: deque[tuple[int, Any]] = field(default_factory=deque)
-    """Images, each after its deadline."""
+    """Messages, each after its deadline."""
     stamp_ns: int = 0
-    """Of the last image."""
+    """Of the last one."""
 
 
 class FrameAssembler:
-    """Holds each image until its calibration and the transforms at its stamp have arrived.
+    """Holds each image or scan until its calibration and the transforms at its stamp have arrived.
 
     Times named `now_ns` are on any one clock that runs forward, and need not be the stamps' own.
     """
@@ -110,7 +91,7 @@ class FrameAssembler:
         """The stamp of the newest odometry."""
         self._jump_ns: int | None = None
         """When odometry jumped, if that is what began this epoch."""
-        self._streams = [_Stream() for _ in rigs]
+        self._streams: dict[Source, _Stream] = defaultdict(_Stream)
         self._stale: deque[Skipped] = deque()
         self._tf = TransformBuffer()
         self._odometry = TransformBuffer()
@@ -124,17 +105,18 @@ class FrameAssembler:
         return self.rigs[0]
 
     def add(self, role: Role, message: Any, now_ns: int, source: int = 0) -> None:
-        """Take a message as it arrives. `source` is the camera of an image or a CameraInfo."""
-        stream = self._streams[source]
-        if role is Role.IMAGE:
-            stamp_ns = nanoseconds(message.header.stamp)
-            # An image that was never stamped says nothing about the time.
-            if 0 < stamp_ns < stream.stamp_ns - MAX_DISORDER_NS:
+        """Take a message as it arrives. `source` is the index of its sensor, if it is of one."""
+        if sensor := FRAME_ROLES.get(role):
+            stream, stamp_ns = self._streams[sensor, source], nanoseconds(message.header.stamp)
+            # A frame that was never stamped says nothing about the time. Nor does a lidar with a
+            # clock of its own get to reset the camera.
+            keeps_time = sensor is Sensor.CAMERA or not self.rig.image_topic
+            if keeps_time and 0 < stamp_ns < stream.stamp_ns - MAX_DISORDER_NS:
                 self._rewind(stamp_ns)
             stream.stamp_ns = stamp_ns or stream.stamp_ns
             stream.waiting.append((now_ns + PATIENCE_NS, message))
-        elif role is Role.CAMERA_INFO:
-            stream.info = message
+        elif sensor := _INFO_ROLES.get(role):
+            self._streams[sensor, source].info = message
         elif role is Role.ODOMETRY:
             pose, header = message.pose.pose, message.header
             self._odometry_child = message.child_frame_id or self.rig.base_frame
@@ -147,26 +129,26 @@ class FrameAssembler:
                 self._store(self._tf, *link_ends, at_ns, pose.translation, pose.rotation)
 
     def take(self, now_ns: float) -> Iterator[RawFrame | Skipped]:
-        """The images that are complete or have waited long enough, in order of arrival.
+        """The frames that are complete or have waited long enough, in order of arrival.
 
-        An image holds up only the later ones of its own camera.
+        A frame holds up only the later ones of its own sensor.
         """
         while self._stale:
             yield self._stale.popleft()
-        queues = {source: stream.waiting for source, stream in enumerate(self._streams)}
+        queues = {source: stream.waiting for source, stream in self._streams.items()}
         while heads := [(queue[0][0], source) for source, queue in queues.items() if queue]:
             _, source = min(heads)
-            deadline_ns, image = queues[source][0]
+            deadline_ns, message = queues[source][0]
             overdue = now_ns >= deadline_ns or len(queues[source]) > MAX_WAITING
-            stamp_ns = nanoseconds(image.header.stamp)
+            stamp_ns = nanoseconds(message.header.stamp)
             result: RawFrame | Skipped
             try:
-                result = self._raw_frame(source, image, stamp_ns, overdue)
+                result = self._raw_frame(source, message, stamp_ns, overdue)
             except (LaserRosError, NotConnectedError, NotAtThatTimeError) as error:
                 if not overdue:
                     del queues[source]
                     continue
-                result = Skipped(stamp_ns, str(error), source)
+                result = Skipped(stamp_ns, str(error), source[1], source[0])
             queues[source].popleft()
             yield result
 
@@ -191,15 +173,15 @@ class FrameAssembler:
         self.epoch, self._jump_ns, self.odometry_ns = self.epoch + 1, None, None
         self._tf.forget_after(stamp_ns)
         self._odometry.forget_after(stamp_ns)
-        reason = "Time jumped back while the image waited for its transforms."
-        for source, stream in enumerate(self._streams):
+        reason = "Time jumped back while a frame waited for its transforms."
+        for (sensor, index), stream in self._streams.items():
             stream.stamp_ns = 0
             while stream.waiting:
-                image_ns = nanoseconds(stream.waiting[0][1].header.stamp)
-                if image_ns <= stamp_ns + MAX_DISORDER_NS:
+                frame_ns = nanoseconds(stream.waiting[0][1].header.stamp)
+                if frame_ns <= stamp_ns + MAX_DISORDER_NS:
                     break
                 stream.waiting.popleft()
-                self._stale.append(Skipped(image_ns, reason, source))
+                self._stale.append(Skipped(frame_ns, reason, index, sensor))
 
     def _store(
         self, buffer: TransformBuffer, parent: str, child: str, stamp_ns: int | None, *pose: Any
@@ -226,32 +208,43 @@ class FrameAssembler:
     def _tf_has_odometry(self) -> bool:
         return frame_name(self.rig.odom_frame) in self._tf.ancestors(self.rig.base_frame)
 
-    def _raw_frame(self, source: int, image: Any, stamp_ns: int, overdue: bool) -> RawFrame:
-        rig, info = self.rigs[source], self._streams[source].info
-        camera = _camera(rig, info)
-        frame = rig.camera_frame or image.header.frame_id or (info.header.frame_id if info else "")
-        base_from_frame = self._mounting(frame, stamp_ns, HOLD_NS if overdue else 0)
-        mounting = optical_mounting(base_from_frame, frame, rig.camera_axes)
+    def _raw_frame(self, source: Source, message: Any, stamp_ns: int, overdue: bool) -> RawFrame:
+        (sensor, index), info = source, self._streams[source].info
+        rig, camera = self.rigs[index if sensor is Sensor.CAMERA else 0], None
+        if sensor is Sensor.DEPTH:
+            camera = _depth_camera(rig, info)
+        elif sensor is Sensor.CAMERA:
+            camera = _camera(rig, info)
+        frame = rig.camera_frame if sensor is Sensor.CAMERA else ""
+        frame = frame or message.header.frame_id or (info.header.frame_id if info else "")
+        mounting = self._mounting(_NOUNS[sensor], frame, stamp_ns, HOLD_NS if overdue else 0)
+        if sensor is not Sensor.SCAN:
+            mounting = optical_mounting(mounting, frame, rig.camera_axes)
         epoch = self.epoch - (self._jump_ns is not None and stamp_ns <= self._jump_ns)
         self._knows_sources |= overdue
-        odom_from_base = self._odom_from_base(stamp_ns, overdue)
-        return RawFrame(stamp_ns, image, camera, mounting, odom_from_base, source, epoch)
+        start = end = self._odom_from_base(stamp_ns, overdue)
+        if sensor is Sensor.SCAN and (duration_ns := sweep_ns(message)):
+            end = self._odom_from_base(stamp_ns + duration_ns, overdue)
+        sweep = np.zeros(3)
+        if start is not None and end is not None and end is not start:
+            sweep = planar.from_matrix(np.linalg.solve(start, end))
+        return RawFrame(stamp_ns, message, camera, mounting, start, index, epoch, sensor, sweep)
 
-    def _mounting(self, frame: str, stamp_ns: int, hold_ns: int) -> Array:
+    def _mounting(self, noun: str, frame: str, stamp_ns: int, hold_ns: int) -> Array:
         base = self.rig.base_frame
         try:
             return self._tf.lookup(base, frame, stamp_ns, hold_ns)
         except NotConnectedError:
             above = ", ".join(self._tf.ancestors(frame)[1:]) or "nothing"
             raise LaserRosError(
-                f"There is no transform from {base!r} to the camera's frame {frame!r}, above which "
-                f"TF has {above}. Publish the camera's mounting, or set {option('base_frame')} to "
+                f"There is no transform from {base!r} to the {noun}'s frame {frame!r}, above which "
+                f"TF has {above}. Publish the {noun}'s mounting, or set {option('base_frame')} to "
                 "a frame on the floor."
             ) from None
         except NotAtThatTimeError as error:
             raise LaserRosError(
-                f"There is no transform to the camera at the image's time: {error}. "
-                "Stamp the images and TF from one clock."
+                f"There is no transform to the {noun} at its stamp: {error}. "
+                "Stamp the sensors and TF from one clock."
             ) from None
 
     def _odom_from_base(self, stamp_ns: int, overdue: bool) -> Array | None:
@@ -284,3 +277,12 @@ def _camera(rig: Rig, info: Any) -> Camera | None:
     if info.distortion_model.lower() == ImageGeometry.EQUIRECTANGULAR:
         return None
     return camera_from_info(info, is_rectified(rig))
+
+
+def _depth_camera(rig: Rig, info: Any) -> Camera:
+    if info is None:
+        raise LaserRosError(
+            f"No CameraInfo has come on {rig.depth_info_topic}. Check the depth camera's driver, "
+            f"or set {option('depth_info_topic')}."
+        )
+    return camera_from_info(info, is_rectified(Rig(rig.depth_topic)))

@@ -14,15 +14,17 @@ from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError, one_line
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
+from laser_ros.sensors.raw_frames import AnyFrame
 from laser_ros.sensors.rig import Rig
-from laser_ros.sensors.topics import CAMERA_INFO, COMPRESSED_IMAGE, TRANSFORMS
+from laser_ros.sensors.scans import Scan
+from laser_ros.sensors.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, LASER_SCAN, TRANSFORMS
 
-CAMERA_FRAME = "camera_optical_frame"
+CAMERA_FRAME, LIDAR_FRAME, DEPTH_FRAME = "camera_optical_frame", "laser", "depth_optical_frame"
 TYPESTORE = get_typestore(Stores.ROS2_JAZZY)
 
 
-def write_bag(path: Path, frames: Iterable[Frame]) -> None:
-    """Write a new bag folder, from which `read_frames` gives the same frames."""
+def write_bag(path: Path, frames: Iterable[AnyFrame]) -> None:
+    """Write a new bag folder, from which `Bag` gives the same frames, but for a scan's `sweep`."""
     write_messages(path, (item for frame in frames for item in frame_messages(frame)))
 
 
@@ -42,18 +44,36 @@ def write_messages(path: Path, messages: Iterable[tuple[str, int, Any]]) -> None
         ) from None
 
 
-def frame_messages(frame: Frame) -> Iterator[tuple[str, int, Any]]:
-    """The frame's transforms, its calibration and its image, as a PNG."""
+def frame_messages(frame: AnyFrame) -> Iterator[tuple[str, int, Any]]:
+    """The frame's transforms, any calibration, and its content."""
     rig, stamp_ns = Rig(), frame.stamp_ns
-    links = [transform_message(stamp_ns, rig.base_frame, CAMERA_FRAME, frame.base_from_camera)]
+    if isinstance(frame, Scan):
+        name, mounting = LIDAR_FRAME, frame.base_from_lidar
+    else:
+        name, mounting = (
+            CAMERA_FRAME if isinstance(frame, Frame) else DEPTH_FRAME,
+            frame.base_from_camera,
+        )
+    links = [transform_message(stamp_ns, rig.base_frame, name, mounting)]
     if frame.odom_from_base is not None:
         links += [transform_message(stamp_ns, rig.odom_frame, rig.base_frame, frame.odom_from_base)]
     yield "/tf", stamp_ns, new_message(TRANSFORMS, links)
-    header = _header(stamp_ns, CAMERA_FRAME)
-    yield "/camera/camera_info", stamp_ns, _camera_info(header, frame.camera)
-    png = cv2.imencode(".png", cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR))[1].ravel()
-    image = new_message(COMPRESSED_IMAGE, header, "rgb8; png compressed bgr8", png)
-    yield "/camera/image/compressed", stamp_ns, image
+    header = _header(stamp_ns, name)
+    if isinstance(frame, Scan):
+        first, second, last = frame.angles[[0, 1, -1]].tolist()
+        fields = first, last, second - first, 0.0, 0.0, 0.0, 100.0
+        beams = frame.ranges.astype(np.float32), np.zeros(0, np.float32)
+        yield "/scan", stamp_ns, new_message(LASER_SCAN, header, *fields, *beams)
+    elif isinstance(frame, Frame):
+        yield "/camera/camera_info", stamp_ns, _camera_info(header, frame.camera)
+        png = cv2.imencode(".png", cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR))[1].ravel()
+        image = new_message(COMPRESSED_IMAGE, header, "rgb8; png compressed bgr8", png)
+        yield "/camera/image/compressed", stamp_ns, image
+    else:
+        yield "/camera/depth/camera_info", stamp_ns, _camera_info(header, frame.camera)
+        (height, width), data = frame.depth.shape, frame.depth.astype("<f4").view(np.uint8).ravel()
+        image = new_message(IMAGE, header, height, width, "32FC1", 0, 4 * width, data)
+        yield "/camera/depth/image", stamp_ns, image
 
 
 def new_message(kind: str, *fields: Any, **named: Any) -> Any:

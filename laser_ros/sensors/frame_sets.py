@@ -1,49 +1,57 @@
-"""Several cameras' images of about one moment, which make one update of the localizer."""
+"""The frames of about one moment, which make one update of the localizer."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.assembly import PATIENCE_NS, RawFrame, Skipped
-from laser_ros.sensors.frame import Frame
+from laser_ros.sensors.assembly import PATIENCE_NS
+from laser_ros.sensors.raw_frames import AnyFrame, RawFrame, Skipped, Source
+from laser_ros.settings import Sensor
 
 WINDOW_NS = 100_000_000
 """How long an image waits for the other cameras."""
 
+_KINDS = list(Sensor)
+
 RawFrames = tuple[RawFrame, ...]
-"""At most one of each camera, with the newest first."""
+"""At most one of each sensor. The first is the newest of the kind that leads."""
 
 
 @dataclass(frozen=True, eq=False)
 class FrameSet:
-    """The arguments of `Localizer.update`, and the images that could not be among them."""
+    """The arguments of `Localizer.update`, and the messages that could not be among them."""
 
-    frames: tuple[Frame, ...]
-    """The newest is first. Empty if no image could be used."""
+    frames: tuple[AnyFrame, ...]
+    """The first gives the stamp. Empty if the leading sensor has no usable frame."""
     skipped: tuple[Skipped, ...] = ()
 
     @property
     def stamp_ns(self) -> int:
-        """Of the newest frame, if there is one."""
+        """Of the first frame, if there is one."""
         return self.frames[0].stamp_ns if self.frames else self.skipped[-1].stamp_ns
 
     @classmethod
     def of(cls, raw_frames: RawFrames) -> "FrameSet":
-        """Decode the images. A broken one costs only itself."""
+        """Decode the messages. A broken one costs only itself."""
         frames, skipped = [], []
         for raw in raw_frames:
             try:
                 frames.append(raw.decode())
             except LaserRosError as error:
-                skipped.append(Skipped(raw.stamp_ns, str(error), raw.source))
+                skipped.append(Skipped(raw.stamp_ns, str(error), raw.source, raw.sensor))
+        leading = [each for each in skipped if each.sensor is raw_frames[0].sensor]
+        if len(leading) == sum(raw.sensor is raw_frames[0].sensor for raw in raw_frames):
+            return cls((), tuple(leading))
         return cls(tuple(frames), tuple(skipped))
 
 
 def newest(raw_frames: Iterable[RawFrame]) -> RawFrames:
-    """Each camera's last frame. One who cannot keep up merges groups with this."""
-    last = {raw.source: raw for raw in raw_frames}.values()
-    ranked = sorted(last, key=lambda item: (-item.epoch, -item.stamp_ns, item.source))
+    """Each sensor's last frame. One who cannot keep up merges groups with this."""
+    last = {(raw.sensor, raw.source): raw for raw in raw_frames}.values()
+    ranked = sorted(
+        last, key=lambda item: (-item.epoch, _KINDS.index(item.sensor), -item.stamp_ns, item.source)
+    )
     return tuple(item for item in ranked if item.epoch == ranked[0].epoch)
 
 
@@ -51,11 +59,12 @@ def thinned(groups: Iterable[RawFrames | Skipped], rate_hz: float) -> Iterator[R
     """About that many in a second at most. A camera whose image is passed over joins the next."""
     period_ns, sent_ns = 1e9 / rate_hz, -math.inf
     held: RawFrames = ()
-    skipped_ns: dict[int, int] = {}
+    skipped_ns: dict[Source, int] = {}
     for group in groups:
         if isinstance(group, Skipped):
-            if not 0 < group.stamp_ns - skipped_ns.get(group.source, -math.inf) < 0.9 * period_ns:
-                skipped_ns[group.source] = group.stamp_ns
+            source = group.sensor, group.source
+            if not 0 < group.stamp_ns - skipped_ns.get(source, -math.inf) < 0.9 * period_ns:
+                skipped_ns[source] = group.stamp_ns
                 yield group
             continue
         stamp_ns = group[0].stamp_ns
@@ -68,13 +77,13 @@ def thinned(groups: Iterable[RawFrames | Skipped], rate_hz: float) -> Iterator[R
 
 
 class Grouper:
-    """Groups what a `FrameAssembler` gives. With one camera, each image passes straight through.
+    """Groups the frames of sensors of one kind. With one, each frame passes straight through.
 
-    A group closes once every camera is in it, one of them sends again, or `WINDOW_NS` has passed.
+    A group closes once every sensor is in it, one of them sends again, or `WINDOW_NS` has passed.
     """
 
-    def __init__(self, cameras: int) -> None:
-        self._cameras = cameras
+    def __init__(self, sensors: int) -> None:
+        self._sensors = sensors
         self._open: RawFrames = ()
         self._deadline_ns = math.inf
         self._sent: RawFrame | None = None
@@ -90,17 +99,17 @@ class Grouper:
                 yield item
             elif self._has_other_clock(item, now_ns):
                 reason = (
-                    "One camera's images have no odometry at their stamps, though another's do. "
-                    "Stamp all images and TF from one clock."
+                    "One sensor's frames have no odometry at their stamps, though another's do. "
+                    "Stamp all sensors and TF from one clock."
                 )
-                yield Skipped(item.stamp_ns, reason, item.source)
+                yield Skipped(item.stamp_ns, reason, item.source, item.sensor)
             else:
                 if any(c.source == item.source or c.epoch != item.epoch for c in self._open):
                     yield from self._close()
                 if not self._open or self._is_late():
                     self._deadline_ns = now_ns + WINDOW_NS
                 self._open = newest((*self._open, item))
-                if len(self._open) == self._cameras:
+                if len(self._open) == self._sensors:
                     yield from self._close()
         if self._open and now_ns >= self._deadline_ns:
             yield from self._close()

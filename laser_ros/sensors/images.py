@@ -85,11 +85,16 @@ def _has_header(data: bytes) -> bool:
 def _unpack(message: Any) -> tuple[Array, str]:
     if message.encoding not in _ENCODINGS:
         raise _unsupported(message.encoding)
-    _check_size(message.width, message.height)
     size, channels, _ = _ENCODINGS[message.encoding]
     # The chroma plane of NV12 and NV21 follows the image's rows.
     rows = message.height * 3 // 2 if message.encoding.startswith("nv") else message.height
-    row_bytes = message.width * channels * size
+    return unpack(message, f"u{size}", channels, rows), message.encoding
+
+
+def unpack(message: Any, kind: str, channels: int, rows: int) -> Array:
+    """[rows, width, channels]: a raw image's values, which are of this NumPy type."""
+    _check_size(message.width, message.height)
+    row_bytes = message.width * channels * np.dtype(kind).itemsize
     data = np.frombuffer(message.data, np.uint8)
     if not 0 < rows * row_bytes <= rows * message.step <= len(data):
         raise LaserRosError(
@@ -97,16 +102,12 @@ def _unpack(message: Any) -> tuple[Array, str]:
             f"holds {len(data)} bytes, which does not fit. {_CHECK_DRIVER}"
         )
     packed = data[: rows * message.step].reshape(rows, -1)[:, :row_bytes].copy()
-    values = packed.view(f"{'>' if message.is_bigendian else '<'}u{size}")
-    return values.astype(f"u{size}", copy=False).reshape(rows, -1, channels), message.encoding
+    values = packed.view(f"{'>' if message.is_bigendian else '<'}{kind}")
+    return values.astype(kind, copy=False).reshape(rows, -1, channels)
 
 
-def _decompress(message: Any) -> tuple[Array, str]:
-    """In `rgb8; jpeg compressed bgr8`, the first word is the encoding before compression."""
-    original, _, stored = message.format.partition(";")
-    if "compressedDepth" in stored or original in ("16UC1", "32FC1"):
-        raise _unsupported(message.format)
-    data = bytes(message.data)
+def decode_file(data: bytes, name: str) -> Array:
+    """The pixels of a JPEG or a PNG, as OpenCV gives them. `name` is the message's format."""
     # Older OpenCV fills in a JPEG that ends inside its last scan, and says nothing.
     is_cut = data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda")
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
@@ -114,8 +115,17 @@ def _decompress(message: Any) -> tuple[Array, str]:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if is_whole else None
     if pixels is None:
         raise LaserRosError(
-            f"An image in the format {message.format!r} is no whole JPEG or PNG. {_CHECK_DRIVER}"
+            f"An image in the format {name!r} is no whole JPEG or PNG. {_CHECK_DRIVER}"
         )
+    return pixels
+
+
+def _decompress(message: Any) -> tuple[Array, str]:
+    """In `rgb8; jpeg compressed bgr8`, the first word is the encoding before compression."""
+    original, _, stored = message.format.partition(";")
+    if "compressedDepth" in stored or original in ("16UC1", "32FC1"):
+        raise _unsupported(message.format)
+    pixels = decode_file(bytes(message.data), message.format)
     if pixels.ndim == 3:
         return pixels, "rgb8" if "compressed rgb" in stored else "bgr8"
     return pixels, original if original.startswith("bayer") and original in _ENCODINGS else "mono8"

@@ -11,8 +11,8 @@ import numpy as np
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.assembly import RawFrame, Skipped
 from laser_ros.sensors.bags import Bag
+from laser_ros.sensors.raw_frames import RawFrame, Skipped
 from laser_ros.sensors.topics import ODOMETRY, TRANSFORMS
 from laser_ros.sensors.transforms import frame_name, nanoseconds, rigid_pose
 from laser_ros.sensors.tum import read_tum, track_of

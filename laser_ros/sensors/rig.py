@@ -1,10 +1,12 @@
 """What a robot's messages leave unsaid. The CLI's options and the node's parameters set it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import Enum
 from typing import Any
 
 from laser_ros.errors import LaserRosError
+from laser_ros.settings import Sensor
 
 
 class CameraAxes(str, Enum):
@@ -43,6 +45,43 @@ class Rig:
     """Stands in for the images' own `frame_id`."""
     camera_axes: CameraAxes = CameraAxes.AUTO
     image_geometry: ImageGeometry = ImageGeometry.AUTO
+    sensors: Sequence[str] = ()
+    """Those to read, also as one text such as "camera,scan". By default, all that there are."""
+    scan_topic: Sequence[str] = ()
+    """One for each lidar."""
+    depth_topic: str = ""
+    depth_info_topic: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("sensors", "scan_topic"):
+            given = getattr(self, name)
+            texts = [given] if isinstance(given, str) else given
+            words = (word.strip() for text in texts for word in text.split(","))
+            object.__setattr__(self, name, tuple(dict.fromkeys(filter(None, words))))
+        if unknown := set(self.sensors) - {sensor.value for sensor in Sensor}:
+            raise LaserRosError(
+                f"There is no sensor {min(unknown)!r}. Set {option('sensors')} to any of camera, "
+                "scan and depth, with commas between."
+            )
+
+    def reads(self, sensor: Sensor) -> bool:
+        """Whether the user allows it."""
+        return not self.sensors or sensor in self.sensors
+
+
+def frame_topics(rigs: Sequence[Rig]) -> dict[tuple[Sensor, int], str]:
+    """The topic of each camera, lidar and depth camera, in that order, once they are found."""
+    topics = {
+        Sensor.CAMERA: [rig.image_topic for rig in rigs],
+        Sensor.SCAN: rigs[0].scan_topic,
+        Sensor.DEPTH: [rigs[0].depth_topic],
+    }
+    return {
+        (sensor, index): topic
+        for sensor, names in topics.items()
+        for index, topic in enumerate(names)
+        if topic
+    }
 
 
 def rigs_of(**settings: Any) -> tuple[Rig, ...]:
@@ -51,6 +90,7 @@ def rigs_of(**settings: Any) -> tuple[Rig, ...]:
     A list has a value for each image topic, or one for all where cameras can share it.
     """
     given = {field.name: settings.get(field.name) for field in fields(Rig)}
+    robots: dict[str, Any] = {name: given.pop(name) or () for name in ("sensors", "scan_topic")}
     lists = {name: v if isinstance(v, list | tuple) else [v] for name, v in given.items() if v}
     count = len(lists.get("image_topic", [""]))
     for name, values in lists.items():
@@ -61,7 +101,7 @@ def rigs_of(**settings: Any) -> tuple[Rig, ...]:
                 f"topic{'s' * (count > 1)}. Give one for each, in the same order."
             )
     return tuple(
-        Rig(**{name: values[index % len(values)] for name, values in lists.items()})
+        Rig(**{name: values[index % len(values)] for name, values in lists.items()}, **robots)
         for index in range(count)
     )
 

@@ -13,11 +13,12 @@ from laser_ros.laser.view import view_of
 from laser_ros.maps.occupancy import FREE, OccupancyMap
 from laser_ros.progress import Progress
 from laser_ros.scr.keypoints import shrunk
-from laser_ros.sensors.assembly import RawFrame, Skipped
 from laser_ros.sensors.bags import Bag, assemble
 from laser_ros.sensors.camera import Camera
 from laser_ros.sensors.frame import Frame
 from laser_ros.sensors.poses import find_poses, stamps_and_odometry
+from laser_ros.sensors.raw_frames import RawFrame, Skipped
+from laser_ros.settings import Sensor
 from laser_ros.teaching.poses import without_jumps
 
 LEAST_KEYFRAMES = 20
@@ -99,10 +100,8 @@ def read_keyframes(
         raise LaserRosError("A site is taught from one camera. Give --image-topic only once.")
 
     def images(step: str) -> Iterator[RawFrame | Skipped]:
-        counted = zip(
-            progress(range(bag.image_count), step), assemble(bag.messages(), bag.rig), strict=False
-        )
-        for _, item in counted:
+        items = (each for each in assemble(bag.messages(), bag.rig) if each.sensor is Sensor.CAMERA)
+        for _, item in zip(progress(range(bag.frame_count), step), items, strict=False):
             if isinstance(item, RawFrame) and item.camera is None:
                 raise LaserRosError(
                     "A site cannot be taught from panoramas. Give --image-topic an ordinary or "
@@ -130,7 +129,7 @@ def read_keyframes(
         for index, raw in enumerate(raw_frames):
             if index in wanted:
                 try:
-                    view_of(frame := raw.decode())
+                    view_of(frame := raw.decode_image())
                     yield frame, wanted[index]
                 except LaserRosError as error:
                     errors.append(error)

@@ -4,9 +4,10 @@ import hashlib
 from pathlib import Path
 
 from laser_ros.laser.model import Model
+from laser_ros.maps.identity import MapIdentity
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.progress import Progress
-from laser_ros.scr.site import MapIdentity, save_site
+from laser_ros.scr.site import save_site
 from laser_ros.teaching.budget import Budget
 from laser_ros.teaching.keyframes import Keyframes
 from laser_ros.teaching.masks import SamMasker, load_sam

@@ -10,11 +10,12 @@ from torch import nn
 from laser_ros.arrays import Array
 from laser_ros.laser.extensions.parts import floor_for
 from laser_ros.laser.model import Model
+from laser_ros.maps.identity import MapIdentity
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.progress import Progress
 from laser_ros.scr.head import FEATURES, Head
 from laser_ros.scr.projection import map_from_camera
-from laser_ros.scr.site import MapIdentity, Site
+from laser_ros.scr.site import Site
 from laser_ros.teaching.adaptation import LabelledViews, adapt
 from laser_ros.teaching.adjustment import Structure, reconstruct
 from laser_ros.teaching.anchors import first_weights

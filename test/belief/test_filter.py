@@ -16,7 +16,7 @@ from laser_ros.maps.occupancy import FREE, OCCUPIED, OccupancyMap
 from laser_ros.maps.rays import RayCaster
 from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.sensors.frame import Frame
-from laser_ros.settings import DEFAULTS, FilterSettings, Settings
+from laser_ros.settings import DEFAULTS, CellBudget, FilterSettings, Settings
 from support import SECOND, room
 
 RIG = SimulatedCamera(80, 0.5)
@@ -240,7 +240,7 @@ def test_identical_floors_give_no_fix():
 
 
 def test_a_large_map_is_searched_coarse_to_fine_within_its_budget(device):
-    robot = Robot(device, settings=Settings(filter=FilterSettings(least_budget=900)))
+    robot = Robot(device, settings=Settings(filter=FilterSettings(budget=CellBudget(900, 0.1))))
     robot.look(1.5, 2.5, -2.2)
     assert (
         len(robot.localizer._state.belief.cells)
@@ -284,7 +284,8 @@ def test_a_camera_that_faces_the_ceiling_costs_only_its_own_image(ceiling_first)
 def test_the_verifier_says_why_there_is_no_fix():
     twins = Robot()
     assert [twins.look(1.5, 2.5, yaw).reason for yaw in (-2.2, -1.2)] == [Reason.AMBIGUOUS] * 2
-    assert Robot(maps=room()).look(5.0, 5.3, 0.1).reason is Reason.POOR_FIT
+    astray = Robot(maps=room())
+    assert [astray.look(5.0, 5.3, yaw).reason for yaw in (0.1, 1.5, 3)][-1] is Reason.POOR_FIT
 
 
 def test_a_user_who_doubts_the_odometry_gets_a_wider_belief():

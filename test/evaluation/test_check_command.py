@@ -10,6 +10,7 @@ from laser_ros.maps.loading import save_map
 from laser_ros.maps.occupancy import UNKNOWN
 from laser_ros.sensors.bag_writer import write_messages
 from laser_ros.sensors.camera import Camera
+from lidar import LEVEL, depth_at, path, scan_at
 from support import CAMERA, MOUNTING, SECOND, START, drive, recorded, rigid, room, tf
 
 
@@ -107,3 +108,21 @@ def test_each_fault_of_a_map_is_named(check, edit, code, said):
     found, lines = check(changed(), edit=edit)
     assert found == code
     assert any(said in line for line in lines), lines
+
+
+def test_sound_range_sensors_pass(check):
+    assert check(recorded(sense(*each) for each in path(9) for sense in (scan_at, depth_at))) == (
+        0,
+        [],
+    )
+    assert "scan on /scan, depth on /camera/depth/image" in check.output
+    assert "The floor confirms its height and tilt" in check.output
+
+
+def test_a_turned_lidar_and_a_depth_camera_at_another_height_are_named(check):
+    scans = [scan_at(*each, mounting=LEVEL @ rigid(yaw=np.pi)) for each in path(9)]
+    depths = [depth_at(*each, mounting=rigid(z=0.1) @ MOUNTING) for each in path(9)]
+    frames = [replace(each, base_from_lidar=LEVEL) for each in scans]
+    frames += [replace(each, base_from_camera=MOUNTING) for each in depths]
+    code, (lidar, depth) = check(recorded(frames))
+    assert code == 0 and "turned by about 180°" in lidar and "10 cm higher" in depth

@@ -16,6 +16,7 @@ from laser_ros.laser.model import Model
 from laser_ros.maps.loading import save_map
 from laser_ros.sensors.bag_writer import write_messages
 from laser_ros.sensors.tum import read_tum, tum_line
+from lidar import FLAT, path, scan_at
 from support import drive, odometry, recorded, rigid, room, tf
 
 FRAMES = drive(4)
@@ -141,3 +142,11 @@ def test_bad_input_is_named_and_loses_nothing(folder, evaluated, monkeypatch, op
     with pytest.raises(LaserRosError, match=cause):
         evaluate(folder, "out", *options)
     assert {file: file.read_bytes() for file in (folder / "out").iterdir()} == before
+
+
+def test_a_lidar_alone_is_evaluated_and_reported_as_such(tmp_path):
+    write_messages(tmp_path / "bag", recorded(scan_at(*each) for each in path(4)))
+    save_map(FLAT, tmp_path / "map.yaml")
+    metrics = evaluate(tmp_path, "out", bag="bag")
+    assert (metrics["inputs"]["sensors"], metrics["restarts"]["localized"]) == ("scan", 100)
+    assert "data:image/" in (tmp_path / "out" / "report.html").read_text()

@@ -13,8 +13,8 @@ from laser_ros.evaluation import gallery, report
 from laser_ros.evaluation.metrics import measure
 from laser_ros.evaluation.restarts import replay
 from laser_ros.evaluation.wording import tables, verdict
-from laser_ros.sensors.assembly import Skipped
 from laser_ros.sensors.frame_sets import FrameSet
+from laser_ros.sensors.raw_frames import Skipped
 from laser_ros.sensors.tum import tum_line
 from laser_ros.trajectory import write_trajectory
 from support import DATA, SECOND, START, drive, needs_data, room

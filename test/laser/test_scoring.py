@@ -3,11 +3,11 @@ import pytest
 import torch
 from torch.nn import functional
 
-from laser_ros.laser import scoring
 from laser_ros.laser.codebooks import DIMENSIONS, Codebooks
 from laser_ros.laser.likelihood import RayLikelihood
 from laser_ros.laser.ring import on_ring
 from laser_ros.laser.view import COLUMNS, View
+from laser_ros.maps import scoring
 from laser_ros.maps.ray_table import HEADING_STEP, HEADINGS
 from laser_ros.maps.rays import ANGLES, CODES, DISTANCES, Label, distance_m
 from laser_ros.maps.scoring import Scorer

@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -6,12 +7,17 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
+from laser_ros import planar
 from laser_ros.cli import app
 from laser_ros.maps.floor import Floor
+from laser_ros.maps.loading import save_map
 from laser_ros.maps.occupancy import FREE
 from laser_ros.research.benchmarks import stages
 from laser_ros.research.benchmarks.floor_plans import irregular_floor
 from laser_ros.research.benchmarks.tables import speedup
+from laser_ros.sensors.bag_writer import write_bag
+from laser_ros.sensors.tum import tum_line
+from lidar import FLAT, path, scan_at
 
 
 def test_the_benchmark_sets_each_stage_beside_its_baseline(device):
@@ -63,3 +69,18 @@ def test_a_generated_floor_has_its_area_and_few_places_that_look_the_same():
 def test_a_ratio_says_which_side_is_faster():
     assert speedup(ours=1.0, theirs=4.0) == "4.0 times faster"
     assert speedup(ours=5.0, theirs=2.0) == "2.5 times slower"
+
+
+def test_a_lidar_is_timed_beside_a_peer_that_finds_the_pose_too(tmp_path):
+    moved = replace(FLAT, map_from_grid=(origin := np.array([5.0, -2.0, 0.7])))
+    save_map(moved, tmp_path / "map.yaml")
+    write_bag(tmp_path / "bag", scans := [scan_at(*each) for each in path(2)])
+    poses = [planar.compose(origin, pose) for pose, _ in path(2)]
+    (tmp_path / "truth").write_text("".join(map(tum_line, [s.stamp_ns for s in scans], poses)))
+    files = [f"--{name.split('.')[0]}={tmp_path / name}" for name in ("map.yaml", "bag", "truth")]
+    output = CliRunner().invoke(app, ["benchmark", "--sensors=scan", *files]).output
+    rows = [line.split(" | ") for line in output.splitlines()[2:]]
+    assert [(row[0], row[3]) for row in rows] == [
+        ("| laser_ros", "100.0"),
+        ("| correlative peer", "100.0"),
+    ]

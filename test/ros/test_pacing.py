@@ -1,7 +1,7 @@
 import pytest
 
 from laser_ros.ros.pacing import can_wait
-from laser_ros.sensors.assembly import RawFrame
+from laser_ros.sensors.raw_frames import RawFrame
 from support import CAMERA, MOUNTING, SECOND, rigid
 
 

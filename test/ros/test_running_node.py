@@ -62,8 +62,9 @@ def test_real_photographs_give_the_same_poses_as_on_the_command_line(tmp_path, s
         answers = list(replay(recording, node))
         fixes = [estimate for estimate, _ in answers if estimate.localized]
         robot.wait(lambda: len(robot.poses) >= len(fixes) and len(views) == len(answers))
+        assert "Cannot use" not in node.output
 
-    assert len(rows) == 30 and "Cannot use" not in node.output
+    assert len(rows) == 30
     for row, (estimate, posterior), view in zip(rows, answers, views, strict=True):
         expected = [float(row[key]) for key in ("x", "y", "yaw", "var_x", "var_y", "var_yaw")]
         found = [*estimate.best.pose, *estimate.best.covariance.diagonal()]

@@ -142,7 +142,7 @@ def test_another_map_is_refused_with_the_reason(taught, site):
         with pytest.raises(LaserRosError, match=reason):
             Localizer(replace(own, **change), site)
     # A topic carries the resolution in single precision.
-    site.taught_on.check(replace(own, resolution=float(np.float32(own.resolution))))
+    assert site.floor_among([replace(own, resolution=float(np.float32(own.resolution)))]) == 0
 
 
 def test_a_folder_without_a_whole_site_is_named(taught, tmp_path):

@@ -35,8 +35,8 @@ def assembler():
 
 def test_an_image_waits_for_the_transform_that_follows_it(assembler):
     assert not feed(assembler, odom_tf(START - TICK, 1), (Role.IMAGE, IMAGE))
-    (capture,) = feed(assembler, odom_tf(START + 3 * TICK, 1.4))
-    frame = capture.decode()
+    (raw,) = feed(assembler, odom_tf(START + 3 * TICK, 1.4))
+    frame = raw.decode()
     assert (frame.stamp_ns, frame.camera) == (START, CAMERA)
     assert np.array_equal(frame.image, FRAME.image)
     assert frame.base_from_camera == pytest.approx(MOUNTING)
@@ -49,15 +49,15 @@ def test_the_order_of_arrival_makes_no_difference():
     arrivals += [odom_tf(START, 1), (Role.ODOMETRY, odometry(START, "odom", "", rigid(x=9)))]
     for _ in range(30):
         assembler, order = FrameAssembler(Rig()), random.permutation(len(arrivals))
-        (capture,) = [item for index in order for item in feed(assembler, arrivals[index])]
-        assert capture.odom_from_base == pytest.approx(rigid(x=1))
+        (raw,) = [item for index in order for item in feed(assembler, arrivals[index])]
+        assert raw.odom_from_base == pytest.approx(rigid(x=1))
 
 
 def test_only_the_first_image_waits_for_odometry_that_does_not_exist(assembler):
     assert not feed(assembler, (Role.IMAGE, IMAGE))
-    captures = feed(assembler, now_ns=PATIENCE_NS)
-    captures += feed(assembler, (Role.IMAGE, IMAGE), now_ns=PATIENCE_NS)
-    assert [capture.odom_from_base for capture in captures] == [None, None]
+    raw_frames = feed(assembler, now_ns=PATIENCE_NS)
+    raw_frames += feed(assembler, (Role.IMAGE, IMAGE), now_ns=PATIENCE_NS)
+    assert [raw.odom_from_base for raw in raw_frames] == [None, None]
 
 
 def test_odometry_on_a_topic_is_carried_to_the_base(assembler):
@@ -67,15 +67,15 @@ def test_odometry_on_a_topic_is_carried_to_the_base(assembler):
         (Role.ODOMETRY, odometry(START, "odom", "base_link", rigid(x=1))),
         (Role.IMAGE, IMAGE),
     )
-    (capture,) = feed(assembler, now_ns=PATIENCE_NS)
-    assert capture.odom_from_base == pytest.approx(rigid(x=0.7))
+    (raw,) = feed(assembler, now_ns=PATIENCE_NS)
+    assert raw.odom_from_base == pytest.approx(rigid(x=0.7))
 
 
 def test_odometry_that_has_stopped_is_neither_reused_nor_swapped_for_another(assembler):
     on_topic = Role.ODOMETRY, odometry(START, "odom", "base_footprint", rigid(x=9))
     feed(assembler, odom_tf(START - SECOND, 1), on_topic, (Role.IMAGE, IMAGE))
-    (capture,) = feed(assembler, now_ns=PATIENCE_NS)
-    assert capture.odom_from_base is None
+    (raw,) = feed(assembler, now_ns=PATIENCE_NS)
+    assert raw.odom_from_base is None
 
 
 def test_a_pose_in_the_map_is_not_taken_for_odometry(assembler):
@@ -86,12 +86,12 @@ def test_a_pose_in_the_map_is_not_taken_for_odometry(assembler):
         (Role.ODOMETRY, odometry(START, "map", "base_footprint", rigid(x=2))),
         (Role.IMAGE, IMAGE),
     )
-    (capture,) = feed(assembler, now_ns=PATIENCE_NS)
-    assert capture.odom_from_base is None
+    (raw,) = feed(assembler, now_ns=PATIENCE_NS)
+    assert raw.odom_from_base is None
 
 
 def test_a_moving_camera_is_placed_at_the_images_time():
-    (capture,) = feed(
+    (raw,) = feed(
         FrameAssembler(Rig()),
         (Role.CAMERA_INFO, INFO),
         (Role.TF, tf(START - TICK, "base_footprint", CAMERA_FRAME, MOUNTING)),
@@ -99,7 +99,7 @@ def test_a_moving_camera_is_placed_at_the_images_time():
         odom_tf(START, 0),
         (Role.IMAGE, IMAGE),
     )
-    assert capture.base_from_camera == pytest.approx(rigid(z=0.1) @ MOUNTING)
+    assert raw.base_from_sensor == pytest.approx(rigid(z=0.1) @ MOUNTING)
 
 
 @pytest.mark.parametrize(
@@ -121,9 +121,9 @@ def test_an_image_that_cannot_be_placed_is_skipped_with_the_cause(assembler, rol
 
 def test_an_image_of_another_size_than_its_calibration_is_refused(assembler):
     other_size = Role.CAMERA_INFO, replace(INFO, width=128, height=96)
-    (capture,) = feed(assembler, other_size, odom_tf(START, 0), (Role.IMAGE, IMAGE))
+    (raw,) = feed(assembler, other_size, odom_tf(START, 0), (Role.IMAGE, IMAGE))
     with pytest.raises(LaserRosError, match=r"64x48.*128x96"):
-        capture.decode()
+        raw.decode()
 
 
 def test_waiting_images_are_bounded():
@@ -162,8 +162,8 @@ def test_a_looped_bag_starts_an_epoch_without_the_old_images_and_transforms(asse
     assert not feed(assembler, *old, image_at(end + TICK))
     (stale,) = feed(assembler, image_at(START))
     assert (stale.stamp_ns, assembler.epoch) == (end + TICK, 1)
-    (capture,) = feed(assembler, odom_tf(START, 7))
-    assert (capture.odom_from_base[0, 3], capture.decode().epoch) == (7, 1)
+    (raw,) = feed(assembler, odom_tf(START, 7))
+    assert (raw.odom_from_base[0, 3], raw.decode().epoch) == (7, 1)
 
 
 @pytest.mark.parametrize("on_topic", [False, True])
@@ -173,11 +173,11 @@ def test_nothing_is_interpolated_across_an_odometry_reset(assembler, on_topic):
     for tick, x in enumerate([8.0, 8.1, 0.0, 0.1]):
         link = START + tick * TICK, "odom", "base_footprint", rigid(x=x)
         feed(assembler, (Role.ODOMETRY, odometry(*link)) if on_topic else (Role.TF, tf(*link)))
-    captures = feed(assembler, *(image_at(START + int(t * TICK)) for t in (0.5, 1.4, 1.6, 2.5)))
-    assert [c.odom_from_base[0, 3] for c in captures] == pytest.approx([8.05, 8.1, 0, 0.05])
-    assert [c.epoch for c in captures] == [0, 0, 1, 1]
-    stamp_ns, odom_from_base = assembler.newest_odometry()
-    assert (stamp_ns, odom_from_base[0, 3]) == (START + 3 * TICK, 0.1)
+    raw_frames = feed(assembler, *(image_at(START + int(t * TICK)) for t in (0.5, 1.4, 1.6, 2.5)))
+    assert [c.odom_from_base[0, 3] for c in raw_frames] == pytest.approx([8.05, 8.1, 0, 0.05])
+    assert [c.epoch for c in raw_frames] == [0, 0, 1, 1]
+    newest = assembler.newest_odometry()
+    assert (newest.stamp_ns, newest.odom_from_base[0]) == (START + 3 * TICK, 0.1)
 
 
 def test_a_jump_of_something_other_than_the_odometry_in_use_starts_no_epoch(assembler):

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from laser_ros.errors import LaserRosError
-from laser_ros.sensors.assembly import RawFrame
 from laser_ros.sensors.bag_writer import frame_messages, write_messages
 from laser_ros.sensors.bags import Bag
 from laser_ros.sensors.frame_sets import newest
+from laser_ros.sensors.raw_frames import RawFrame
 from laser_ros.sensors.rig import CameraAxes, ImageGeometry, Rig, rigs_of
 from support import CAMERA, MOUNTING, START, drive, rigid, tf
 
@@ -96,13 +96,13 @@ def test_merging_keeps_a_slow_cameras_image_but_none_of_an_old_epoch():
 def test_a_setting_is_given_for_each_camera_or_once_for_all():
     geometries = [ImageGeometry.RAW, ImageGeometry.EQUIRECTANGULAR]
     settings = {"image_topic": TOPICS, "camera_axes": [CameraAxes.BODY], "base_frame": "b"}
-    assert rigs_of(settings | {"image_geometry": geometries}) == tuple(
+    assert rigs_of(**settings | {"image_geometry": geometries}) == tuple(
         Rig(topic, base_frame="b", camera_axes=CameraAxes.BODY, image_geometry=geometry)
         for topic, geometry in zip(TOPICS, geometries, strict=True)
     )
     assert rigs_of(**{"image_topic": None, "camera_frame": "eye"}) == (Rig(camera_frame="eye"),)
     with pytest.raises(LaserRosError, match=r"--camera-frame.*for 2 image topics"):
-        rigs_of(settings | {"camera_frame": ["eye"]})
+        rigs_of(**settings | {"camera_frame": ["eye"]})
 
 
 def test_one_camera_is_not_read_twice(tmp_path):

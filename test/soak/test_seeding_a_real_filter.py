@@ -86,7 +86,14 @@ def test_a_seeded_filter_has_the_pose_after_15_frames(taught, capsys):
     episodes = []
     with (
         closing(Bag(HOUSE / "query")) as bag,
-        run_node(map=HOUSE / "map.yaml", site=site, watch_period=0, seed_timeout=60) as node,
+        run_node(
+            map=HOUSE / "map.yaml",
+            site=site,
+            sensors="camera",
+            memory="off",
+            watch_period=0,
+            seed_timeout=60,
+        ) as node,
     ):
         robot, player = Robot(node), Player(bag, node)
         link = Filter(robot)

@@ -9,7 +9,7 @@ from torch import Tensor
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.fit import Fit, Fitter
-from laser_ros.estimate import Hypothesis, Sensor
+from laser_ros.estimate import Hypothesis
 from laser_ros.laser.extensions.point_codebooks import PointCodebooks
 from laser_ros.laser.extensions.refinement import Refiner
 from laser_ros.laser.likelihood import RayLikelihood
@@ -21,7 +21,7 @@ from laser_ros.laser.view import View
 from laser_ros.maps.atlas import Atlas
 from laser_ros.maps.floor import Floor
 from laser_ros.maps.occupancy import OccupancyMap
-from laser_ros.settings import Settings
+from laser_ros.settings import Sensor, Settings
 
 
 def floor_for(model: Model, occupancy: OccupancyMap) -> Floor:

@@ -1,5 +1,6 @@
 """The command that times the localizer."""
 
+from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, cast
@@ -8,6 +9,7 @@ import typer
 
 from laser_ros.cli import options
 from laser_ros.errors import LaserRosError
+from laser_ros.sensors.rig import Rig
 
 _LARGE_M2 = 1000, 10_000, 100_000
 
@@ -28,18 +30,29 @@ def benchmark(
         float, typer.Option(min=0, metavar="M2", help="With --full: leave out larger maps.")
     ] = _LARGE_M2[-1],
     site: options.SiteOption = None,
-    truth: Annotated[Path | None, typer.Option(help="With --site: true poses, as TUM.")] = None,
-    every: Annotated[int, typer.Option(min=1, metavar="N", help="Take every Nth image.")] = 1,
+    truth: Annotated[
+        Path | None, typer.Option(help="With --site or scans: true poses, as TUM.")
+    ] = None,
+    every: Annotated[int, typer.Option(min=1, metavar="N", help="Take every Nth frame.")] = 1,
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
     device: options.DeviceOption = None,
     *,
     rigs: options.Rigs,
 ) -> None:
-    """Time each stage beside its baseline. --site without --full sets a site beside SIFT."""
+    """Time each stage beside its baseline.
+
+    --site without --full sets a site beside SIFT. --sensors scan sets a lidar beside its peer.
+    """
     rig, *other_rigs = rigs
     if other_rigs:
         raise LaserRosError("The benchmark times one camera: give one --image-topic.")
+    if tuple(rig.sensors) == ("scan",):
+        if site or full or not (bag and map_yaml):
+            raise LaserRosError("To time a lidar, give --map and --bag, and no --site or --full.")
+        return _scans(map_yaml, bag, rig, truth, every)
+    if rig.sensors and tuple(rig.sensors) != ("camera",):
+        raise LaserRosError("The benchmark times one sensor: set --sensors to camera or to scan.")
     if (site or truth) and not (site and bag and map_yaml):
         raise LaserRosError("To measure a site, give all of --site, --map and --bag.")
     if (bag or full) and bool(bag) != bool(map_yaml):
@@ -74,6 +87,21 @@ def benchmark(
         tables += run.interfaces(), run.large_maps([m2 for m2 in _LARGE_M2 if m2 <= up_to])
     for line in chain(*tables, run.comparisons()):
         typer.echo(line)
+
+
+def _scans(map_yaml: Path, bag: Path, rig: Rig, truth: Path | None, every: int) -> None:
+    from laser_ros.maps.loading import load_map
+    from laser_ros.research.benchmarks.peers import scan_table
+    from laser_ros.sensors.bags import Bag
+    from laser_ros.sensors.scans import Scan
+    from laser_ros.sensors.tum import read_tum
+
+    with closing(Bag(bag, rig)) as recording:
+        scans = [f for each in recording.moments() for f in each.frames if isinstance(f, Scan)]
+    if not scans:
+        raise LaserRosError(f"{bag} has no usable scan. `laser-ros check` says why.")
+    lines = scan_table(load_map(map_yaml), scans[::every], read_tum(truth) if truth else None)
+    typer.echo("\n".join(lines))
 
 
 COMMANDS = (benchmark,)

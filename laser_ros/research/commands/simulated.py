@@ -10,6 +10,7 @@ from laser_ros.cli import options
 from laser_ros.cli.progress import show_progress
 from laser_ros.errors import LaserRosError
 from laser_ros.research.training.recipe import Recipe
+from laser_ros.sensors.rig import Rig
 
 FurnitureOption = Annotated[
     Path, typer.Option(help="The .sh3f libraries of Debian's sweethome3d-furniture.")
@@ -63,6 +64,7 @@ def train(
 
 def validate(
     episodes: Annotated[int, typer.Option(min=1, help="Buildings of each kind.")] = 40,
+    sensors: Annotated[str, typer.Option(help="Any of camera,scan,depth.")] = "camera",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     furniture: FurnitureOption = _FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
@@ -75,10 +77,36 @@ def validate(
     from laser_ros.research.simulation.studio import Studio
     from laser_ros.research.validation import validation_table
 
+    used = Rig(sensors=sensors or "camera").sensors
     network = load_model(model, backbone, device)
     studio = Studio.furnished(None if plain_furniture else furniture)
-    for line in validation_table(network, studio, episodes, seed):
+    for line in validation_table(network, studio, episodes, seed, used):
         typer.echo(line)
+
+
+def calibrate(
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    buildings: Annotated[int, typer.Option(min=1, help="Of each kind.")] = 40,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    furniture: FurnitureOption = _FURNITURE,
+    plain_furniture: PlainFurnitureOption = False,
+) -> None:
+    """Learn to rank and verify scan matches. The defaults give the weights that ship."""
+    from laser_ros.belief.perceptron import save_perceptrons
+    from laser_ros.research import scan_calibration as scans
+    from laser_ros.research.simulation.layout import KINDS
+    from laser_ros.research.simulation.studio import Studio
+
+    _refuse_unless_new(out)
+    studio = Studio.furnished(None if plain_furniture else furniture)
+    wanted = [(kind, index) for index in range(buildings) for kind in KINDS]
+    drives = [
+        (kind, scans.calibration_drives(studio, kind, index, seed))
+        for kind, index in show_progress(wanted, "Generating buildings")
+    ]
+    learned, table = scans.calibrate(scans.gather(drives, show_progress))
+    save_perceptrons(learned, out)
+    typer.echo("\n".join([*table, f"\nWrote {out}"]))
 
 
 def extend(
@@ -107,8 +135,7 @@ def extend(
 
     if not (refiner or point_codebooks):
         raise LaserRosError("There is nothing to add: give --refiner, --point-codebooks or both.")
-    if out.exists() or not out.parent.is_dir():
-        raise LaserRosError(f"Cannot create {out}: give --out a new name, in a folder that exists.")
+    _refuse_unless_new(out)
     network = load_model(model, backbone, device)
     if network.extended:
         raise LaserRosError(f"{model} is extended already: start from the model that it came from.")
@@ -178,4 +205,9 @@ def ablate(
     typer.echo("\n".join(ablation_table(network, studio, sam, show_progress)))
 
 
-COMMANDS = demo, train, extend, validate, study, ablate
+def _refuse_unless_new(out: Path) -> None:
+    if out.exists() or not out.parent.is_dir():
+        raise LaserRosError(f"Cannot create {out}: give --out a new name, in a folder that exists.")
+
+
+COMMANDS = demo, train, calibrate, extend, validate, study, ablate

@@ -1,7 +1,7 @@
 """A robot's drive through a generated building."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -15,10 +15,14 @@ from laser_ros.arrays import Array
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.research.simulation.building import Building
 from laser_ros.research.simulation.cameras import SimulatedCamera
-from laser_ros.research.simulation.mapping import make_map
+from laser_ros.research.simulation.depth_cameras import SHRINK, random_depth_camera
+from laser_ros.research.simulation.lidars import Slice, random_lidar
+from laser_ros.research.simulation.mapping import map_and_height
 from laser_ros.research.simulation.optics import degrade
 from laser_ros.research.simulation.studio import Studio
+from laser_ros.sensors.depth import DepthFrame
 from laser_ros.sensors.frame import Frame
+from laser_ros.sensors.scans import Scan
 
 _STEP_M, _STEP_RAD = 0.25, np.radians(18)
 _PERIOD_NS = 500_000_000
@@ -33,43 +37,94 @@ class Drive:
     frames: list[Frame]
     truth: Array
     """[frames, 3]: map_from_base."""
+    scans: list[Scan] = field(default_factory=list)
+    depths: list[DepthFrame] = field(default_factory=list)
+    """One of each at every frame, if the robot has these sensors."""
 
 
 def simulate_drive(
-    studio: Studio, rng: Generator, kind: str, style: str, rig: SimulatedCamera, count: int
+    studio: Studio,
+    rng: Generator,
+    kind: str,
+    style: str,
+    rig: SimulatedCamera,
+    count: int,
+    range_rng: Generator | None = None,
 ) -> Drive:
-    """Drive between random goals in a new building, with imperfect odometry and calibration."""
+    """Drive between random goals in a new building, with imperfect odometry and calibration.
+
+    `range_rng` adds a lidar and a depth camera, and changes nothing else.
+    """
     building = studio.build(rng, kind)
     truth = np.array(list(islice(route(rng, building, rig.height_m), count)))
-    occupancy = map_along(rng, building, style, truth)
+    occupancy, height_m = map_along(rng, building, style, truth)
 
     size, believed = (_WIDTH, round(_WIDTH / rig.aspect)), rig.miscalibrated(rng)
-    odom_from_base, scale = rng.uniform(-3, 3, 3), rng.normal(1, 0.02)
-    frames = []
-    for index, pose in enumerate(truth):
-        step = planar.compose(planar.invert(truth[max(index - 1, 0)]), pose)
-        noise = (
-            np.array([0.025, 0.025, 0.015]) * np.sqrt(np.abs(step).sum()) * rng.standard_normal(3)
-        )
-        odom_from_base = planar.compose(odom_from_base, step * (scale, scale, 1) + noise)
+    small, tilt = (size[0] // SHRINK, size[1] // SHRINK), np.radians([rig.pitch, rig.roll])
+    depth_camera = random_depth_camera(range_rng) if range_rng else None
+    frames, depths = [], []
+    for pose, (stamp_ns, odom) in zip(truth, _odometry(rng, truth), strict=True):
         world_from_camera = planar.to_matrix(pose) @ rig.base_from_camera
-        image, _ = studio.renderer.draw(rig.camera(*size), world_from_camera, rng.uniform(0.4, 0.5))
-        frames.append(
-            Frame(
-                (index + 1) * _PERIOD_NS,
-                degrade(rng, image),
-                believed.camera(*size),
-                believed.base_from_camera,
-                planar.to_matrix(odom_from_base),
-            )
-        )
-    return Drive(occupancy, frames, truth)
+        drawn = studio.renderer.draw(rig.camera(*size), world_from_camera, rng.uniform(0.4, 0.5))
+        placed = believed.base_from_camera, odom
+        frames.append(Frame(stamp_ns, degrade(rng, drawn[0]), believed.camera(*size), *placed))
+        if depth_camera and range_rng:
+            depth = depth_camera.depth(range_rng, *drawn, rig.camera(*small), tilt)
+            depths.append(DepthFrame(stamp_ns, depth, believed.camera(*small), *placed))
+    odometry = [(frame.stamp_ns, frame.odom_from_base) for frame in frames]
+    scans = _scans(range_rng, building, height_m, truth, odometry) if range_rng else []
+    return Drive(occupancy, frames, truth, scans, depths)
 
 
-def map_along(rng: Generator, building: Building, style: str, poses: Array) -> OccupancyMap:
-    """A map that covers these poses, and most of the rest of the building."""
+def simulate_scans(rng: Generator, building: Building, style: str, count: int) -> Drive:
+    """A drive with a lidar alone, which needs no rendering.
+
+    Half of the maps were made on one short tour, and show other rooms only through their doors.
+    """
+    tour = np.array(list(islice(route(rng, building, 0.6), 5 * count)))
+    truth = tour[:count]
+    if rng.random() < 0.5:
+        occupancy, height_m = map_and_height(rng, building, style, tour[:, :2])
+    else:
+        occupancy, height_m = map_along(rng, building, style, truth)
+    scans = _scans(rng, building, height_m, truth, list(_odometry(rng, truth)))
+    return Drive(occupancy, [], truth, scans)
+
+
+def map_along(
+    rng: Generator, building: Building, style: str, poses: Array
+) -> tuple[OccupancyMap, float]:
+    """A map that covers these poses and most of the rest of the building, and its height."""
     elsewhere = rng.choice(building.places(0.6), 4 * len(poses))
-    return make_map(rng, building, style, np.concatenate([poses[:, :2], elsewhere]))
+    return map_and_height(rng, building, style, np.concatenate([poses[:, :2], elsewhere]))
+
+
+def _odometry(rng: Generator, truth: Array) -> Iterator[tuple[int, Array]]:
+    """The stamp and odom_from_base at each pose."""
+    odom_from_base, scale = rng.uniform(-3, 3, 3), rng.normal(1, 0.02)
+    for index, pose in enumerate(truth):
+        step = planar.between(truth[max(index - 1, 0)], pose)
+        sigmas = np.array([0.025, 0.025, 0.015]) * np.sqrt(np.abs(step).sum())
+        step = step * (scale, scale, 1) + sigmas * rng.standard_normal(3)
+        odom_from_base = planar.compose(odom_from_base, step)
+        yield (index + 1) * _PERIOD_NS, planar.to_matrix(odom_from_base)
+
+
+def _scans(
+    rng: Generator,
+    building: Building,
+    height_m: float,
+    truth: Array,
+    odometry: Sequence[tuple[int, Array | None]],
+) -> list[Scan]:
+    """By a random lidar at the map's own height."""
+    lidar = random_lidar(rng, height_m)
+    seen, mounting, scans = Slice(rng, building, lidar), lidar.base_from_lidar, []
+    for index, (stamp_ns, odom) in enumerate(odometry):
+        sweep = lidar.sweep_share * planar.between(truth[max(index - 1, 0)], truth[index])
+        ranges, believed = seen.ranges(rng, truth[index], sweep), sweep * rng.normal(1, 0.05)
+        scans.append(Scan(stamp_ns, ranges, lidar.angles, mounting, odom, sweep=believed))
+    return scans
 
 
 def route(rng: Generator, building: Building, camera_height: float) -> Iterator[Array]:

@@ -20,19 +20,29 @@ def make_map(rng: Generator, building: Building, style: str, visited: Array) -> 
 
     `visited` [n, 2] are places that the mapping robot drove through.
     """
+    return map_and_height(rng, building, style, visited)[0]
+
+
+def map_and_height(
+    rng: Generator, building: Building, style: str, visited: Array
+) -> tuple[OccupancyMap, float]:
+    """`make_map`, and the lowest height at which it shows things."""
     grid = _Grid(building, rng.uniform(0, 2 * np.pi) * (rng.random() < 0.7))
     if style in ("lidar", "depth"):
-        return grid.map(_surveyed(rng, building, grid, style == "lidar", visited))
+        lidar = style == "lidar"
+        low = 0.09 + 0.5 * rng.random() ** 2 if lidar else rng.uniform(0.08, 0.3)
+        high = low if lidar else rng.uniform(0.45, 1.6)
+        return grid.map(_surveyed(rng, building, grid, (low, high), visited)), low
     walls = grid.draw(between_heights(building.voxels[[Layer.STRUCTURE, Layer.GLASS]], 0.2, 1.3))
     indoors = _grown(grid.draw(building.indoors), 1)
     cells = np.where(walls, OCCUPIED, np.where(indoors, FREE, UNKNOWN))
     if style == "plan":
-        return grid.map(cells)
+        return grid.map(cells), 0.2
     labels = np.zeros(cells.shape, np.uint8)
     for label, ends in building.scene.labels:
         start, end = grid.cells(ends).tolist()
         cv2.line(labels, start, end, int(label), 5)
-    return grid.map(cells, labels)
+    return grid.map(cells, labels), 0.2
 
 
 class _Grid:
@@ -77,11 +87,11 @@ def _blotches(rng: Generator, shape: tuple[int, ...], size_m: float) -> Array:
 
 
 def _surveyed(
-    rng: Generator, building: Building, grid: _Grid, lidar: bool, visited: Array
+    rng: Generator, building: Building, grid: _Grid, band: tuple[float, float], visited: Array
 ) -> Array:
     """The cells that SLAM would give, with its gaps, speckle and warp."""
-    low = 0.09 + 0.5 * rng.random() ** 2 if lidar else rng.uniform(0.08, 0.3)
-    high = low if lidar else rng.uniform(0.45, 1.6)
+    low, high = band
+    lidar = low == high
     layers = [Layer.STRUCTURE, Layer.FURNITURE, Layer.GONE] + [Layer.GLASS] * (rng.random() < 0.6)
     solid = grid.draw(between_heights(building.voxels[layers], low, high))
     walls = grid.draw(between_heights(building.voxels[[Layer.STRUCTURE]], low, high))

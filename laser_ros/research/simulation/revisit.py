@@ -38,7 +38,7 @@ def simulate_revisit(
     building = studio.build(rng, kind)
     places = building.places(2.0)
     first = np.array(list(islice(route(rng, building, _RIG.height_m), counts[0])))
-    occupancy = map_along(rng, building, "lidar", first)
+    occupancy, _ = map_along(rng, building, "lidar", first)
     second = first[np.linspace(0, counts[0] - 1, counts[1]).astype(int)] + rng.normal(
         0, 0.15, (counts[1], 3)
     )

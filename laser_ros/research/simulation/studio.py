@@ -36,11 +36,16 @@ class Studio:
         """Chooses from this stock."""
         return Decorator(rng, self._catalog, self._textures)
 
-    def build(self, rng: Generator, kind: str) -> Building:
-        """A new building with room to drive in, loaded into the renderer."""
+    def generate(self, rng: Generator, kind: str) -> Building:
+        """A new building with room to drive in."""
         while True:
             building = generate_building(self.decorator(rng), kind)
             if (building.clearance_m(2.0) > 0.3).sum() > 2000:
-                self.renderer.load(building)
-                self.renderer.relight(rng)
                 return building
+
+    def build(self, rng: Generator, kind: str) -> Building:
+        """The same, loaded into the renderer."""
+        building = self.generate(rng, kind)
+        self.renderer.load(building)
+        self.renderer.relight(rng)
+        return building
