@@ -5,6 +5,7 @@ from functools import cached_property
 
 from laser_ros.arrays import Array
 from laser_ros.maps import clouds
+from laser_ros.maps.completion import completed
 from laser_ros.maps.distance_field import DistanceField
 from laser_ros.maps.doorways import DoorwayCaster
 from laser_ros.maps.occupancy import OccupancyMap
@@ -25,7 +26,7 @@ class Floor:
         """By how much the map's walls may be off, all together."""
         if clouds.is_cloud(occupancy):
             occupancy, self.error_m = clouds.ridges(occupancy), clouds.ERROR_M
-        occupancy = indoors(occupancy)
+        occupancy = completed(indoors(occupancy))
         occupancy = relabel(occupancy) if relabel else occupancy
         self.grid = pose_grid(occupancy)
         self.caster = (DoorwayCaster if self.semantic else RayCaster)(occupancy)
