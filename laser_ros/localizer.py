@@ -9,11 +9,13 @@ import torch
 
 from laser_ros import planar
 from laser_ros.arrays import Array
+from laser_ros.belief.features import features_of
 from laser_ros.belief.filter import Filter, State
 from laser_ros.belief.fit import Fit, Fitter
 from laser_ros.belief.lattice import Lattice
 from laser_ros.belief.modes import find_modes
 from laser_ros.belief.posterior import to_posterior
+from laser_ros.belief.prior import favour
 from laser_ros.belief.ranking import led_with, ranked
 from laser_ros.belief.sharpening import concentrated
 from laser_ros.belief.verifier import Verdict, Verifier
@@ -78,7 +80,7 @@ class Localizer:
         self._fitter = (
             fitter_for(model, atlas, settings) if model else Fitter(atlas.errors_m, settings)
         )
-        self._matcher = ScanMatcher(atlas, settings)
+        self._matcher, self._area_m2 = ScanMatcher(atlas, settings), atlas.area_m2
         self._verifier = Verifier(atlas.area_m2, settings.verifier)
         self._health, self._start = SensorHealth(), Start(np.zeros(3))
         self._last_fix: tuple[Hypothesis, Readings] | None = None
@@ -142,6 +144,11 @@ class Localizer:
         return prior_from(self._last_fix[0], self._last_fix[1].views) if self._last_fix else None
 
     @property
+    def verdict(self) -> Verdict | None:
+        """On the last update."""
+        return self._outcome.verdict if self._outcome else None
+
+    @property
     def _eye(self) -> Array:
         return self._start.base_from_eye
 
@@ -179,14 +186,16 @@ class Localizer:
         window = scans, _ = matcher.window(state)
         found = matcher.candidates(state.belief, window)
         places = found.floors, found.poses[:, -1]
-        odds = verifier.weigh(found.features, self._fitter.cameras_scores(*places, state))
-        ranking = Ranking(found, odds + self._start.favour(*places, state, self._settings))
+        odds = verifier.weigh(found.features, self._fitter.cameras_surplus(*places, state))
+        guesses = self._start.guesses(state, self._settings)
+        guesses += [state.leader] if state.tracking and state.leader else []
+        ranking = Ranking(found, odds + favour(*places, guesses, self._settings.prior))
         modes = best, *_ = matcher.hypotheses(found, ranking, window)
         headings = self._fitter.turning(best, state, scans[-1].beams.origins.mean())
         verdict = verifier.verify_match(best, ranking.features, ranking.margin, headings, state)
         if self._site and (seen := measured.camera) and verdict.reason is None:
             modes = [self._site.polish(best, seen.views, seen.tokens, self._eye), *modes[1:]]
-        self._scan_state = replace(state, tracking=verdict.tracking)
+        self._scan_state = replace(state.led_by(best), tracking=verdict.tracking)
         return _Outcome(self._scan_state, modes, verdict)
 
     def _by_cameras(self, measured: Measurements) -> _Outcome:
@@ -196,9 +205,15 @@ class Localizer:
             belief, modes = self._start.recognize(belief, modes, seen.views, self._settings.prior)
             if self._site:
                 belief, modes = self._site.refine(belief, modes, seen.views, seen.tokens, self._eye)
-        if modes[0].stage is not Stage.LASER:
-            fit = self._fitter.check(modes[0], state)
-        verdict = self._verifier.verify(modes[0], fit, state)
+        state = state.led_by(best := modes[0])
+        if best.stage is Stage.LASER:
+            # A weak solution of a site may have moved the lead to a mode that was not fitted.
+            fit = fit if best.is_near(fit.hypothesis) else self._fitter.check(best, state)
+            rays, fit = self._fitter.rays(best, state), replace(fit, hypothesis=best)
+            features = features_of(fit, rays, state, self._area_m2)
+            verdict = self._verifier.verify(fit, features, state)
+        else:
+            verdict = self._verifier.verify_solution(best, self._fitter.check(best, state))
         self._state = replace(state, belief=belief, tracking=verdict.tracking)
         return _Outcome(self._state, modes, verdict)
 

@@ -1,13 +1,14 @@
 """How far odometry is trusted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
+from laser_ros.estimate import Hypothesis
 from laser_ros.settings import DEFAULTS, Settings
 
 _JUMP_M, _JUMP_RAD = 0.2, 0.3
@@ -45,6 +46,12 @@ def drift(step: Array, settings: Settings) -> tuple[float, float]:
         position * (settings.odom_linear_noise / DEFAULTS.odom_linear_noise) ** 2,
         heading * (settings.odom_angular_noise / DEFAULTS.odom_angular_noise) ** 2,
     )
+
+
+def driven(guess: Hypothesis, step: Array, settings: Settings) -> Hypothesis:
+    """After a step by odometry, with its drift."""
+    moved, (position, heading) = guess.carried(step), drift(step, settings)
+    return replace(moved, covariance=moved.covariance + np.diag([position, position, heading]))
 
 
 def odom_pose(frame: Stamped) -> Array | None:

@@ -54,6 +54,8 @@ class RangeSettings:
     """What is added where the sensor sees on past a door, a window or the edge of what is known."""
     unknown_discount: float = 0.5
     """The share of a hit that is lost where the map has unknown space and no surface."""
+    far_weight: float = 1.0
+    """Of a depth image's farthest obstacles, beside its rays."""
     expected_share: float = 0.5
     """What a true pose scores, of what it would if every ray hit."""
     fresh_m: float = 1.0
@@ -112,6 +114,8 @@ class FitSettings:
     modes: int = 3
     least_share: float = 2e-3
     """A mode with less than this share of the best one's probability is not worth a fit."""
+    neutral_share: float = 0.75
+    """Of the expected score. What a scan match gets beyond that is the cameras' surplus."""
     ranking_gain: float = 1.0
     """What the exact rays add to the grid's rays, for each wholly new picture."""
 
@@ -159,6 +163,15 @@ class SiteSettings:
 class VerifierSettings:
     """What a fix needs."""
 
+    fix_odds: tuple[float, float] = 300.0, 60.0
+    """Learned, of the cameras' pose: against its rivals, and against a place off the map."""
+    veto_odds: tuple[float, float] = 3.0, 1.0
+    """With these it is a fix too, if the belief's own odds and the scores suffice. In a long search
+    they rise to `fix_odds`."""
+    most_over_margin: float = 2.0
+    """Learned log odds are at most this much above a pose's own against its rivals."""
+    unmapped_prior: float = 0.05
+    """The odds that the robot is not on the map, for the probability that is reported."""
     least_odds: float = 50.0
     """To keep a fix, or for a site's solution."""
     small_map_m2: float = 50.0
@@ -179,19 +192,16 @@ class VerifierSettings:
     """A view that scores less than this would refute a belief all by itself."""
 
     match_odds: float = 300.0
-    """What a scan match needs to become a fix."""
-    most_over_margin: float = 2.0
-    """Its log odds are at most this much above those against its rivals."""
+    most_tries: int = 5
+    """A scan match needs those odds for each scan so far, since each is a chance of a fluke."""
     plausible_match: float = 0.05
     """With less probability, the cameras' best guess is given in place of the scan's."""
-    camera_rank_weight: float = 2.0
-    camera_weight: float = 1.0
-    camera_scores: tuple[float, float] = -1.0, 1.5
-    """The cameras' score at a match, within these limits, adds to its log odds: against its
-    rivals, and then against being wrong at all."""
-    least_camera_score: float = -1.0
-    turned_advantage: float = 1.0
-    """They contradict it if they score less there, or this much more at another heading."""
+    camera_weight: float = 1.67
+    camera_surplus: tuple[float, float] = -3.0, 1.0
+    """The cameras' surplus at a match, within these limits, adds to its log odds."""
+    least_camera_surplus: float = -2.0
+    turned_advantage: float = 0.5
+    """They contradict it if they have less there, or this much more at another heading."""
     most_through: float = 0.25
     """A scan contradicts the cameras if more than this share of it passes through walls."""
 
@@ -203,9 +213,9 @@ class PriorSettings:
     odds: float = 2000.0
     """How many times likelier than any other it is, at most."""
     match_odds: float = 300.0
-    """The same among scan matches, whose ranking takes little notice of the belief."""
+    """The same among scan matches. The last fix counts as a prior there too."""
     least_sigmas: tuple[float, float, float] = 0.15, 0.15, 0.1
-    same_view: float = 0.7
+    same_view: float = 0.85
     """The `likeness` from which a camera has not been moved."""
     view_odds: float = 1e9
 
@@ -223,7 +233,7 @@ class Settings:
 
     camera: CameraSettings = CameraSettings()
     scan: RangeSettings = RangeSettings()
-    depth: RangeSettings = RangeSettings(gain=4.0, fit_gain=4.0)
+    depth: RangeSettings = RangeSettings(gain=5.0, fit_gain=5.0)
     filter: FilterSettings = FilterSettings()
     fit: FitSettings = FitSettings()
     matching: MatchingSettings = MatchingSettings()

@@ -9,12 +9,12 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.grid import Belief
-from laser_ros.belief.prior import closeness, favouring
+from laser_ros.belief.prior import favouring
 from laser_ros.belief.sharpening import mass_around, sharpen
 from laser_ros.estimate import Finding, Hypothesis, Prior, Stage
 from laser_ros.laser.signature import SHAPE, likeness, signature
 from laser_ros.laser.view_batch import ViewBatch
-from laser_ros.odometry import Stamped, drift, odom_pose, step_between
+from laser_ros.odometry import Stamped, driven, odom_pose, step_between
 from laser_ros.settings import PriorSettings, Settings
 
 _PATIENCE_NS = 5_000_000_000
@@ -63,21 +63,12 @@ class Start:
         odom_from_eye = None if odom is None else planar.compose(odom, self.base_from_eye)
         return State(favouring(unknown.belief, guesses, settings), odom_from_eye)
 
-    def favour(self, floors: Array, poses: Array, state: State, settings: Settings) -> Array:
-        """The log odds that the priors give to poses of the eye, which may have driven on."""
-        bells, eye = np.zeros(len(poses)), self.base_from_eye
-        step = eye
+    def guesses(self, state: State, settings: Settings) -> list[Hypothesis]:
+        """Where the priors put the eye by now."""
+        step = self.base_from_eye
         if self.odom_from_base is not None:
             step = step_between(self.odom_from_base, state.odom_from_eye)
-        position, heading = drift(step, settings)
-        for prior in self.priors:
-            guess = prior.hypothesis.carried(step)
-            drifted = replace(
-                guess, covariance=guess.covariance + np.diag([position] * 2 + [heading])
-            )
-            near = closeness(poses, drifted, settings.prior) * (floors == guess.floor)
-            bells = np.maximum(bells, near)
-        return np.log1p(settings.prior.match_odds * bells)
+        return [driven(prior.hypothesis, step, settings) for prior in self.priors]
 
     def recognize(
         self, belief: Belief, modes: list[Hypothesis], views: ViewBatch, settings: PriorSettings

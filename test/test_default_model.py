@@ -4,6 +4,7 @@ import copy
 import json
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
@@ -19,7 +20,7 @@ from laser_ros.localizer import Localizer
 from laser_ros.maps.loading import load_map
 from laser_ros.research.demo import run_demo
 from laser_ros.research.validation import run_episode, summarize, validation_drive
-from laser_ros.sensors.bags import read_frames
+from laser_ros.sensors.bags import Bag, read_frames
 from laser_ros.sensors.tum import read_tum
 from support import DATA, SECOND, needs_data
 
@@ -105,3 +106,20 @@ def test_a_robot_that_is_carried_to_another_room_finds_itself_again(model):
         outcomes.append(compare(localizer.update(carried), pose))
     assert all(outcome.right for outcome in outcomes if outcome.localized)
     assert outcomes[-1].localized
+
+
+@needs_data
+@pytest.mark.parametrize(("scene", "recall", "fixed"), [("intel", 98, 90), ("aces", 92, 60)])
+def test_real_scans_keep_their_accuracy_and_fit_no_other_building(scene, recall, fixed):
+    folder, other = DATA / f"{scene}_scans", DATA / "house"
+    with closing(Bag(folder / "query")) as bag:
+        scans = [each.frames[0] for each in bag.moments()]
+    own, astray = (Localizer(load_map(each / "map.yaml")) for each in (folder, other))
+    outcomes = []
+    for scan, truth in zip(scans, read_tum(folder / "query_truth.tum")[:, 1:], strict=True):
+        own.reset()
+        outcomes.append(compare(own.update(scan), truth))
+        assert not astray.update(scan).localized
+    figures = summarize([[each] for each in outcomes])
+    assert figures["right"] >= recall and figures["fixed"] >= fixed
+    assert figures["false fixes"] == 0 and figures["xy covered"] >= 90

@@ -12,7 +12,8 @@ from laser_ros.belief.grid import Belief
 from laser_ros.belief.lattice import Lattice
 from laser_ros.belief.measurement import Measurement, Track
 from laser_ros.belief.search import search
-from laser_ros.odometry import drift
+from laser_ros.estimate import Hypothesis
+from laser_ros.odometry import drift, driven
 from laser_ros.settings import CellBudget, Sensor, Settings
 
 
@@ -36,6 +37,15 @@ class State:
     """Of the first update that stood in this one's place."""
     kept: "State | None" = None
     """The state that the update was weighed on top of."""
+    leader: Hypothesis | None = None
+    """The best guess of the eye, which odometry carries along."""
+    led_from: float = 0.0
+    """The `evidence` at which it took the lead. Later views had no part in choosing it."""
+
+    def led_by(self, best: Hypothesis) -> "State":
+        """With the best guess after the update."""
+        stays = self.leader and self.leader.is_near(best)
+        return replace(self, leader=best, led_from=self.led_from if stays else self.evidence)
 
 
 class Filter:
@@ -57,11 +67,13 @@ class Filter:
             first = state.first
         elif state.novelty >= limits.stale_novelty:
             kept = replace(state, kept=None)
-        belief, odom_from_eye = kept.belief, measurements[0].odom_from_eye
+        belief, leader, odom_from_eye = kept.belief, kept.leader, measurements[0].odom_from_eye
         if kept.odom_from_eye is not None:
             step = planar.between(kept.odom_from_eye, odom_from_eye)
             belief = belief.moved(step, *drift(step, self._settings))
-        return replace(kept, belief=belief, odom_from_eye=odom_from_eye, first=first, kept=kept)
+            leader = leader and driven(leader, step, self._settings)
+        moved = replace(kept, belief=belief, leader=leader, odom_from_eye=odom_from_eye)
+        return replace(moved, first=first, kept=kept)
 
     def update(self, prior: State, measurements: Sequence[Measurement]) -> State:
         """Weigh the prediction. Search everywhere at first, or if it is lost or refuted."""
@@ -104,6 +116,7 @@ class Filter:
             tracks=tracks,
             evidence=evidence,
             tracking=prior.tracking and not lost,
+            leader=None if lost else prior.leader,
             shortfall=shortfall,
             novelty=max(novelties),
         )

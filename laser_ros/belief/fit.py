@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
-from laser_ros.belief.measurement import Track
+from laser_ros.belief.measurement import Rays, Track
 from laser_ros.belief.modes import moments
 from laser_ros.estimate import Hypothesis
 from laser_ros.odometry import drift
@@ -55,17 +55,24 @@ class _Window:
         ages = np.arange(len(measurements))[::-1]
         self._weights = self._track.worths * limits.fade**ages / (1 + displaced)
         self._score = measurements[-1].pose_score(floor, measurements, eye_from_each)
+        self._eye_from_each = eye_from_each
+        self._expected = np.array([each.expected_score(floor) for each in measurements])
         self._gain, self._rays = measurements[-1].fit_gain, limits.rays
 
     def log_likelihood(self, poses: Array) -> Array:
         return self._gain * self._score(poses, self._rays) @ self._weights
 
-    def mean_score(self, poses: Array) -> Array:
-        return self._score(poses, self._rays) @ self._weights / max(self._weights.sum(), 1e-9)
+    def surplus(self, poses: Array, neutral_share: float) -> Array:
+        beyond = self._score(poses, self._rays) - neutral_share * self._expected
+        return beyond @ self._weights / max(self._weights.sum(), 1e-9)
+
+    def rays(self, pose: Array) -> list[tuple[Rays, float]]:
+        places = planar.compose(pose, self._eye_from_each)
+        parts = zip(self._track.measurements, places, self._weights, strict=True)
+        return [(each.rays(self._floor, place), weight) for each, place, weight in parts]
 
     def scores(self, poses: Array) -> Scores:
-        expected = [each.expected_score(self._floor) for each in self._track.measurements]
-        return Scores(self._score(poses, 0).mean(axis=0), np.array(expected), self._track.worths)
+        return Scores(self._score(poses, 0).mean(axis=0), self._expected, self._track.worths)
 
 
 class Fitter:
@@ -101,8 +108,12 @@ class Fitter:
         windows = self._windows(solution, state).items()
         return Fit(solution, {name: each.scores(solution.pose[None]) for name, each in windows})
 
+    def rays(self, best: Hypothesis, state: State) -> dict[Sensor, list[tuple[Rays, float]]]:
+        """Of each sensor's recent measurements, with their weights."""
+        return {name: each.rays(best.pose) for name, each in self._windows(best, state).items()}
+
     def turning(self, solution: Hypothesis, state: State, pivot: complex) -> Array:
-        """[TURNS]: the cameras' mean score if the eye were turned about a point of its own frame.
+        """[TURNS]: the cameras' surplus if the eye were turned about a point of its own frame.
 
         Empty if there is no camera.
         """
@@ -110,15 +121,17 @@ class Fitter:
         poses = planar.compose(solution.pose, np.column_stack([shifts.real, shifts.imag, TURNS]))
         if set(state.tracks) == {Sensor.SCAN}:
             return TURNS[:0]
-        return self.cameras_scores(np.full(len(poses), solution.floor), poses, state)
+        return self.cameras_surplus(np.full(len(poses), solution.floor), poses, state)
 
-    def cameras_scores(self, floors: Array, poses: Array, state: State) -> Array:
-        """The mean score of the cameras' recent measurements at each pose. 0 if there are none."""
+    def cameras_surplus(self, floors: Array, poses: Array, state: State) -> Array:
+        """How much the cameras' recent measurements favour each pose. 0 if they show nothing."""
         tracks = [track for sensor, track in state.tracks.items() if sensor is not Sensor.SCAN]
         scores = np.zeros(len(poses))
         for floor, track in product(np.unique(floors), tracks):
             window, here = _Window(track, state, floor, self._settings), floors == floor
-            scores[here] += window.mean_score(poses[here]) / len(tracks)
+            scores[here] += window.surplus(poses[here], self._settings.fit.neutral_share) / len(
+                tracks
+            )
         return scores
 
     def _windows(self, mode: Hypothesis, state: State) -> dict[Sensor, _Window]:

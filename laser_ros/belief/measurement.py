@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -15,6 +15,17 @@ GridScore = Callable[[Tensor], Tensor]
 PoseScore = Callable[[Array, int], Array]
 """Gives scores [poses, measurements] for poses [poses, 3]. It may cut each pose's rays to about
 the number that it is given, unless that is 0."""
+
+
+class Rays(NamedTuple):
+    """Those of one measurement from one pose, in order of bearing."""
+
+    ratios: Array
+    """Each one's log likelihood ratio."""
+    codes: Array
+    """What the map has there, `without_angle`."""
+    levels: Array
+    """The distance level that the sensor expects most."""
 
 
 class Measurement(Protocol):
@@ -46,6 +57,9 @@ class Measurement(Protocol):
 
     def pose_score(self, floor: int, track: Sequence[Any], eye_from_each: Array) -> PoseScore:
         """Scores exact poses, for each measurement in a track of the same sensor."""
+
+    def rays(self, floor: int, pose: Array) -> Rays:
+        """From a pose of the eye."""
 
     def expected_score(self, floor: int | None = None) -> float:
         """What the true pose should score on a floor, or at least on any."""

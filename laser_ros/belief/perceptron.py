@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 from laser_ros.arrays import Array
 
-SHIPPED = Path(__file__).with_name("scans.safetensors")
+SHIPPED = Path(__file__).with_name("verifier.safetensors")
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,17 +36,25 @@ def favouring(unknown: Belief, guesses: Sequence[Hypothesis], settings: PriorSet
     )
 
 
+def favour(
+    floors: Array, poses: Array, guesses: Sequence[Hypothesis], settings: PriorSettings
+) -> Array:
+    """The log odds that guesses give to scan matches, which the belief sways but little."""
+    bells = [_closeness(poses, guess, settings) * (floors == guess.floor) for guess in guesses]
+    return np.log1p(settings.match_odds * np.max([np.zeros(len(poses)), *bells], axis=0))
+
+
 def _bell(unknown: Belief, guess: Hypothesis, settings: PriorSettings) -> tuple[Array, Array]:
-    """The cells around a guess, and the `closeness` of each at every heading."""
+    """The cells around a guess, and the `_closeness` of each at every heading."""
     reach = min(math.ceil(4 * _sigmas(guess, settings)[:2].max() / CELL_M), _MOST_CELLS)
     square = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
     cells = unknown.lattice.around(guess.floor, guess.pose, square).cpu().numpy()
     cells = cells[cells >= 0]
     poses = unknown.poses(guess.floor, cells[:, None], np.arange(HEADINGS))
-    return cells, closeness(poses, guess, settings)
+    return cells, _closeness(poses, guess, settings)
 
 
-def closeness(poses: Array, guess: Hypothesis, settings: PriorSettings) -> Array:
+def _closeness(poses: Array, guess: Hypothesis, settings: PriorSettings) -> Array:
     """A Gaussian whose peak is 1."""
     errors = planar.difference(poses, guess.pose) / _sigmas(guess, settings)
     return np.exp(-0.5 * np.minimum((errors**2).sum(axis=-1), 60))

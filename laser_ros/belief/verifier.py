@@ -3,15 +3,17 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.fit import TURNS, Fit, Scores
 from laser_ros.belief.perceptron import load_perceptrons
-from laser_ros.estimate import Fault, Hypothesis, Reason, Stage
+from laser_ros.estimate import Fault, Hypothesis, Reason
 from laser_ros.settings import Sensor, VerifierSettings
 
+JUDGES = "rivals", "unmapped"
+"""The perceptrons for the cameras: against another place on the map, and against one off it."""
 _CHECK = "If this lasts, check the transforms of the lidar and the camera."
 _TURNED = (
     f"By the camera, the lidar seems turned by about {{}}°, compared with what TF says. {_CHECK}"
@@ -30,43 +32,69 @@ class Verdict:
     tracking: bool
     """Whether the next hypothesis only has to keep a fix."""
     faults: tuple[Fault, ...] = ()
+    features: Array | None = None
+    """Those that `verify` weighed."""
 
 
 class Verifier:
-    """For a map of a given area."""
+    """Its functions were learned in generated buildings, by `laser-ros calibrate`."""
 
     def __init__(self, area_m2: float, settings: VerifierSettings) -> None:
         self._area_m2, self._settings = area_m2, settings
         self._learned = load_perceptrons()
 
-    def verify(self, best: Hypothesis, fit: Fit, state: State) -> Verdict:
-        """`fit` is of the best pose before any site sharpened the belief, or of the site's own."""
-        reason = self._objection(best, fit, state)
-        leads = _has_odds(best, self._settings.least_odds)
-        return Verdict(best.probability, reason, reason is None or (state.tracking and leads))
+    def verify(self, fit: Fit, features: Array, state: State) -> Verdict:
+        """A pose from the cameras' rays, with its `features_of`."""
+        limits, best = self._settings, fit.hypothesis
+        rivals, unmapped = (float(self._learned[name](features)) for name in JUDGES)
+        odds = np.exp(np.clip([self._bounded(rivals, logit(best.probability)), unmapped], -50, 50))
+        probability = 1 / (1 + np.dot((1, limits.unmapped_prior), 1 / odds))
+        leads, scores = _has_odds(best, self._needed_odds(state)), fit.scores.values()
+        confirms, still_fits = all(map(self._confirms, scores)), all(map(self._still_fits, scores))
+        # After a few views the learned odds are too timid in real rooms, and have only a veto.
+        lateness = np.interp(state.evidence, limits.evidence_steps[2:], (0, not state.tracking))
+        veto = np.array(limits.veto_odds) ** (1 - lateness) * np.array(limits.fix_odds) ** lateness
+        reason: Reason | None
+        if still_fits and (odds > (veto if leads and confirms else limits.fix_odds)).all():
+            reason = None if self._is_precise(best) else Reason.IMPRECISE
+        else:
+            reason = Reason.AMBIGUOUS if confirms and still_fits and not leads else Reason.POOR_FIT
+        tracking = reason is None or (state.tracking and leads and odds[0] > limits.veto_odds[0])
+        return Verdict(float(probability), reason, bool(tracking), features=features)
 
-    def weigh(self, features: Array, seen: Array) -> Array:
-        """The log odds of each place where a scan was matched, given the cameras' scores there."""
+    def verify_solution(self, best: Hypothesis, fit: Fit) -> Verdict:
+        """A site's or the memory's pose has evidence of its own. The map must not contradict it."""
         limits = self._settings
-        cameras = limits.camera_rank_weight * np.clip(seen, *limits.camera_scores)
-        return self._learned["scan_ranker"](features) + cameras
+        reason: Reason | None
+        if any(each.achieved[-1] <= limits.contradiction for each in fit.scores.values()):
+            reason = Reason.POOR_FIT
+        elif not _has_odds(best, limits.least_odds):
+            reason = Reason.AMBIGUOUS
+        else:
+            reason = None if self._is_precise(best) else Reason.IMPRECISE
+        return Verdict(best.probability, reason, reason is None)
+
+    def weigh(self, features: Array, surplus: Array) -> Array:
+        """The log odds of each place where a scan was matched, given the cameras' surplus there."""
+        return self._learned["scan_ranker"](features) + self._by_cameras(surplus)
 
     def verify_match(
         self, best: Hypothesis, features: Array, margin: float, turning: Array, state: State
     ) -> Verdict:
         """A scan match, which leads its rivals by these log odds.
 
-        `turning` is the cameras' scores there, as `Fitter.turning` gives them.
+        `turning` is the cameras' surplus there, as `Fitter.turning` gives them.
         """
         limits = self._settings
         log_odds = float(self._learned["scan_verifier"](features))
         if len(turning):
-            log_odds += limits.camera_weight * float(np.clip(turning[0], *limits.camera_scores))
-        log_odds = min(log_odds, margin + limits.most_over_margin)
+            log_odds += float(self._by_cameras(turning)[0])
+        log_odds = self._bounded(log_odds, margin)
         probability = float(expit(log_odds))
         faults: tuple[Fault, ...] = ()
         reason: Reason | None
-        if log_odds < np.log(limits.least_odds if state.tracking else limits.match_odds):
+        tries = min(len(state.tracks[Sensor.SCAN].measurements), limits.most_tries)
+        if log_odds < np.log(limits.least_odds if state.tracking else limits.match_odds * tries):
             reason = Reason.AMBIGUOUS if margin < np.log(limits.match_odds) else Reason.POOR_FIT
         elif len(turning) and (fault := self._conflict(turning)):
             reason, probability, faults = Reason.CONFLICT, min(probability, 0.5), (fault,)
@@ -89,28 +117,23 @@ class Verifier:
             return replace(scan, faults=faults), True
         return replace(cameras, faults=faults), False
 
+    def _by_cameras(self, surplus: Array) -> Array:
+        return self._settings.camera_weight * np.clip(surplus, *self._settings.camera_surplus)
+
     def _conflict(self, turning: Array) -> Fault | None:
         """A lidar that is turned in TF fits the map perfectly, at a heading that is wrong."""
         limits, best = self._settings, int(turning.argmax())
         if turning[best] - turning[0] > limits.turned_advantage:
             return Fault(Sensor.SCAN, _TURNED.format(-round(np.degrees(TURNS[best]))), is_used=True)
         return (
-            Fault(Sensor.SCAN, _ELSEWHERE, True) if turning[0] < limits.least_camera_score else None
+            Fault(Sensor.SCAN, _ELSEWHERE, True)
+            if turning[0] < limits.least_camera_surplus
+            else None
         )
 
     def _is_precise(self, best: Hypothesis) -> bool:
         limits, widest = self._settings, np.linalg.eigvalsh(best.covariance[:2, :2]).max()
         return bool(widest < limits.widest_m**2 and best.covariance[2, 2] < limits.widest_rad**2)
-
-    def _objection(self, best: Hypothesis, fit: Fit, state: State) -> Reason | None:
-        limits = self._settings
-        solved = best.stage is not Stage.LASER
-        if not all(map(self._allows if solved else self._confirms, fit.scores.values())):
-            return Reason.POOR_FIT
-        odds = limits.least_odds if solved else self._needed_odds(state)
-        if not (_has_odds(best, odds) and best.is_near(fit.hypothesis)):
-            return Reason.AMBIGUOUS
-        return None if self._is_precise(best) else Reason.IMPRECISE
 
     def _needed_odds(self, state: State) -> float:
         limits = self._settings
@@ -124,18 +147,20 @@ class Verifier:
         odds = max(usual, limits.early_odds), usual, usual, limits.late_odds
         return float(np.exp(np.interp(state.evidence, limits.evidence_steps, np.log(odds))))
 
-    def _allows(self, scores: Scores) -> bool:
-        """A site's solution has evidence of its own, so the map need only not contradict it."""
-        return bool(scores.achieved[-1] > self._settings.contradiction)
-
     def _confirms(self, scores: Scores) -> bool:
         """On the wrong map some pose is still the best, but it scores less than was expected."""
         limits = self._settings
         expected = np.maximum(scores.expected, limits.least_expected)
-        return bool(
-            scores.achieved @ scores.worths > limits.least_fit * expected @ scores.worths
-            and scores.achieved[-1] > limits.least_last_fit * expected[-1]
-        )
+        return bool(scores.achieved @ scores.worths > limits.least_fit * expected @ scores.worths)
+
+    def _still_fits(self, scores: Scores) -> bool:
+        """The last view must, however well the earlier ones did: the robot may have been moved."""
+        expected = max(scores.expected[-1], self._settings.least_expected)
+        return bool(scores.achieved[-1] > self._settings.least_last_fit * expected)
+
+    def _bounded(self, log_odds: float, margin: float) -> float:
+        """However well a pose fits, it is no likelier than a twin that fits as well."""
+        return min(log_odds, margin + float(np.clip(margin, 0, self._settings.most_over_margin)))
 
 
 def _has_odds(best: Hypothesis, odds: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.estimate import Hypothesis
-from laser_ros.odometry import Odometry, drift, step_between
+from laser_ros.odometry import Odometry, driven, step_between
 from laser_ros.settings import DEFAULTS, Settings
 
 _LEAST_SPREAD = np.array([0.15, 0.15, np.radians(5)])
@@ -37,9 +37,7 @@ def seed_from(fix: Fix, newest: Odometry | None, settings: Settings = DEFAULTS) 
     """The fix at the newest odometry, with a covariance that any filter takes. None for NaN."""
     if newest and fix.odom_from_base is not None and newest.stamp_ns > fix.stamp_ns:
         step = fix.step_to(newest.odom_from_base)
-        moved, (position, heading) = fix.hypothesis.carried(step), drift(step, settings)
-        covariance = moved.covariance + np.diag([position, position, heading])
-        fix = Fix(newest.stamp_ns, replace(moved, covariance=covariance), newest.odom_from_base)
+        fix = Fix(newest.stamp_ns, driven(fix.hypothesis, step, settings), newest.odom_from_base)
     best = fix.hypothesis
     if not (np.isfinite(best.pose).all() and np.isfinite(best.covariance).all()):
         return None

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.measurement import GridScore, PoseScore
+from laser_ros.belief.measurement import GridScore, PoseScore, Rays
 from laser_ros.laser.ring import on_ring, pooled
 from laser_ros.laser.view import COLUMNS, View
 from laser_ros.laser.view_batch import change
 from laser_ros.maps.atlas import Atlas
+from laser_ros.maps.rays import DISTANCES, without_angle
 from laser_ros.settings import CameraSettings, Sensor
 
 
@@ -31,6 +32,8 @@ class RayFan:
     exact_table: Array
     expected_scores: Mapping[bool, float]
     """By whether the map has labels."""
+    likeliest: Array
+    """The code that each column expects most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,14 @@ class CameraMeasurement:
             return (ratios @ np.full(len(columns[0]), stride / COLUMNS)).T @ by_owner
 
         return score
+
+    def rays(self, floor: int, pose: Array) -> Rays:
+        caster, parts = self.atlas.floors[floor].caster, []
+        for fan in self.fans:
+            codes = caster.cast(planar.compose(pose, fan.eye_from_view), fan.view.bearings)
+            ratios = fan.exact_table[np.arange(COLUMNS), codes]
+            parts.append((ratios, without_angle(codes), without_angle(fan.likeliest) % DISTANCES))
+        return Rays(*map(np.concatenate, zip(*parts, strict=True)))
 
     def expected_score(self, floor: int | None = None) -> float:
         if floor is None:

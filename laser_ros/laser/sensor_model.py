@@ -43,17 +43,19 @@ class CameraSensorModel:
             expected = {k: self._likelihoods[k].expected_score(kinds[k][FIT]) for k in kinds}
             table = merged(kinds)
             tables = table[SEARCH], table[FIT].cpu().numpy()
-            fans.append(RayFan(eye_from_views[index], view, thumbnail, *tables, expected))
+            likeliest = self._likelihoods[min(kinds)].likeliest(tables[1])
+            fans.append(
+                RayFan(eye_from_views[index], view, thumbnail, *tables, expected, likeliest)
+            )
             tokens.append(its_tokens)
         odom_from_eye = planar.compose(batch.odom_from_base, base_from_eye)
         return CameraMeasurement(odom_from_eye, fans, self._atlas, self._settings.camera), tokens[0]
 
     def ray_ends(self, measurement: CameraMeasurement) -> Array:
         """[rays, 3]: where each column's likeliest ray ends, as a pose from the eye."""
-        likelihood = self._likelihoods[min(self._likelihoods)]
         ends = []
         for fan in measurement.fans:
-            ranges, bearings = distance_m(likelihood.likeliest(fan.exact_table)), fan.view.bearings
+            ranges, bearings = distance_m(fan.likeliest), fan.view.bearings
             seen = np.column_stack([ranges * np.cos(bearings), ranges * np.sin(bearings), bearings])
             ends.append(planar.compose(fan.eye_from_view, seen))
         return np.concatenate(ends)

@@ -5,7 +5,7 @@ import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.maps.occupancy import OCCUPIED, OccupancyMap
+from laser_ros.maps.occupancy import FREE, OCCUPIED, OccupancyMap
 from laser_ros.maps.ray_layers import without_margins
 from laser_ros.maps.rays import cached_for_map
 
@@ -22,6 +22,7 @@ class DistanceField:
         self.resolution = float(occupancy.resolution)
         self.grid_from_map = planar.invert(occupancy.map_from_grid)
         self.steps = cached_for_map("distances", occupancy, lambda: _distances(occupancy))
+        self.is_free = occupancy.cells == FREE
 
 
 def _distances(occupancy: OccupancyMap) -> Array:

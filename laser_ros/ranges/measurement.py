@@ -9,7 +9,7 @@ import torch
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.measurement import GridScore, PoseScore
+from laser_ros.belief.measurement import GridScore, PoseScore, Rays
 from laser_ros.maps.atlas import Atlas
 from laser_ros.maps.ray_table import HEADINGS
 from laser_ros.maps.rays import DISTANCES, LEVELS_M, Label, without_angle
@@ -101,6 +101,11 @@ class RangeMeasurement:
             return np.column_stack(columns)
 
         return score
+
+    def rays(self, floor: int, pose: Array) -> Rays:
+        bins = self.ring.bins
+        codes = without_angle(self.atlas.floors[floor].caster.cast(pose, (bins + 0.5) * _BIN))
+        return Rays(self._exact_table[np.arange(len(bins)), codes], codes, self.ring.hits.argmax(1))
 
     def expected_score(self, floor: int | None = None) -> float:
         return self._expected_score

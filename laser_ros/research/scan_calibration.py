@@ -20,7 +20,7 @@ from laser_ros.ranges.candidates import Candidates, Ranking
 from laser_ros.ranges.lidar_health import LidarHealth
 from laser_ros.ranges.matcher import ScanMatcher
 from laser_ros.ranges.scan_measurement import measure_scans
-from laser_ros.research.perceptrons import fit_classifier, fit_ranker
+from laser_ros.research.perceptrons import fit_classifier, fit_ranker, folds
 from laser_ros.research.simulation.driving import Drive, simulate_scans
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.simulation.studio import Studio
@@ -30,7 +30,9 @@ _CALIBRATION = 5
 """Starts every seed, which keeps these buildings apart from training's and validation's."""
 _SEARCHES = *(slice(i, i + 1) for i in range(0, 40, 7)), slice(4, 13), slice(20, 40, 4)
 """The scans of each search in a drive."""
-_SCANS, _FOLDS = 40, 3
+_MORE_SEARCHES = slice(0, 15, 3), slice(14, 24, 2), slice(25, 40, 3)
+"""On a wrong map, where several scans that happen to fit are rare, and costly."""
+_SCANS = 40
 _RANKER_DECAY, _VERIFIER_DECAY = 1e-4, 3e-5
 
 
@@ -59,13 +61,17 @@ def trials_on(kind: str, occupancy: OccupancyMap, own: Drive, *others: Drive) ->
     bayes = Filter(lattice, DEFAULTS, DEFAULTS.filter.scan_budget)
     matcher = ScanMatcher(atlas, DEFAULTS)
     for drive in (own, *others):
-        for search in _SEARCHES:
+        for search in _SEARCHES if drive is own else _SEARCHES + _MORE_SEARCHES:
             state, pairs = bayes.initial, zip(drive.scans[search], drive.truth[search], strict=True)
             usable = [pair for pair in pairs if not LidarHealth().after(pair[0]).fault]
             for index, (scan, truth) in enumerate(usable):
                 measured = [measure_scans([scan], scan, np.zeros(3), atlas, DEFAULTS.scan)]
                 state = bayes.update(bayes.predict(state, measured), measured)
-                if index % 4 == 0 < index or index + 1 in (2, len(usable)):
+                if (
+                    search in _MORE_SEARCHES
+                    or index % 4 == 0 < index
+                    or index + 1 in (2, len(usable))
+                ):
                     found = matcher.candidates(state.belief, matcher.window(state))
                     yield Trial(kind, found, truth if drive is own else None)
 
@@ -88,8 +94,8 @@ def calibrate(trials: Sequence[Trial]) -> tuple[dict[str, Perceptron], list[str]
     """The perceptrons, and a Markdown table in which each kind is judged by fits without it."""
     kinds, logits = np.array([trial.kind for trial in trials]), np.empty(len(trials))
     right = np.empty(len(trials), bool)
-    for fold in range(min(_FOLDS, len(present := np.unique(kinds)))):
-        held = np.isin(kinds, present[fold::_FOLDS])
+    for fold in folds(kinds):
+        held = np.isin(kinds, fold)
         learned = _fit(list(compress(trials, ~held)))
         features, margins, right[held] = _matches(compress(trials, held), learned["scan_ranker"])
         bounds = margins + DEFAULTS.verifier.most_over_margin

@@ -32,14 +32,16 @@ def validation_drive(
     return random_drive(studio, kind, [_VALIDATION, seed, list(KINDS).index(kind), index], frames)
 
 
-def random_drive(studio: Studio, kind: str, key: list[int], frames: int) -> Drive:
+def random_drive(
+    studio: Studio, kind: str, key: list[int], frames: int, looks_around: bool = False
+) -> Drive:
     """The key seeds it, and its last number chooses the style of map."""
     rng, range_rng = np.random.default_rng(key), np.random.default_rng([*key, 1])
     height = rng.uniform(0.1, 1.8)
     pitch = 0 if rng.random() < 0.5 else rng.uniform(-10 - 17 * height, 20 - 8 * height)
     rig = SimulatedCamera(rng.uniform(50, 130), height, pitch, aspect=rng.choice([4 / 3, 16 / 9]))
     return simulate_drive(
-        studio, rng, kind, _STYLES[key[-1] % len(_STYLES)], rig, frames, range_rng
+        studio, rng, kind, _STYLES[key[-1] % len(_STYLES)], rig, frames, range_rng, looks_around
     )
 
 
@@ -48,9 +50,14 @@ def run_episode(
 ) -> list[Outcome]:
     """Localize a drive from no knowledge."""
     run = Run(Localizer(drive.occupancy, model))
+    return list(map(compare, map(run.answer, updates_of(drive, sensors)), drive.truth))
+
+
+def updates_of(drive: Drive, sensors: Sequence[str]) -> list[FrameSet]:
+    """With these sensors."""
     recorded = zip(Sensor, (drive.frames, drive.scans, drive.depths), strict=True)
-    updates = zip(*(frames for sensor, frames in recorded if sensor in sensors), strict=True)
-    return list(map(compare, map(run.answer, map(FrameSet, updates)), drive.truth))
+    used = (frames for sensor, frames in recorded if sensor in sensors)
+    return list(map(FrameSet, zip(*used, strict=True)))
 
 
 def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float | None]:

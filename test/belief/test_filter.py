@@ -284,8 +284,9 @@ def test_a_camera_that_faces_the_ceiling_costs_only_its_own_image(ceiling_first)
 def test_the_verifier_says_why_there_is_no_fix():
     twins = Robot()
     assert [twins.look(1.5, 2.5, yaw).reason for yaw in (-2.2, -1.2)] == [Reason.AMBIGUOUS] * 2
-    astray = Robot(maps=room())
-    assert [astray.look(5.0, 5.3, yaw).reason for yaw in (0.1, 1.5, 3)][-1] is Reason.POOR_FIT
+    blind = Robot()
+    blind.confidence = 0.1
+    assert blind.look(5.0, 5.3, 0.1).reason is Reason.POOR_FIT
 
 
 def test_a_user_who_doubts_the_odometry_gets_a_wider_belief():

@@ -1,5 +1,6 @@
 """The commands that generate buildings."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -86,26 +87,41 @@ def validate(
 
 def calibrate(
     out: Annotated[Path, typer.Option(help="The file to write.")],
-    buildings: Annotated[int, typer.Option(min=1, help="Of each kind.")] = 40,
+    buildings: Annotated[int, typer.Option(min=1, help="Of each kind, for cameras.")] = 82,
+    scan_buildings: Annotated[int, typer.Option(min=1, help="The same for lidars.")] = 40,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     furniture: FurnitureOption = _FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
+    model: options.ModelOption = None,
+    backbone: options.BackboneOption = None,
+    device: options.DeviceOption = None,
 ) -> None:
-    """Learn to rank and verify scan matches. The defaults give the weights that ship."""
+    """Learn the verifier in generated buildings. The defaults are those of the one that ships."""
     from laser_ros.belief.perceptron import save_perceptrons
+    from laser_ros.laser.storage import load_model
+    from laser_ros.research import camera_calibration as cameras
     from laser_ros.research import scan_calibration as scans
     from laser_ros.research.simulation.layout import KINDS
     from laser_ros.research.simulation.studio import Studio
 
+    def each_building(count: int, step: str) -> Iterable[tuple[str, int]]:
+        return show_progress([(kind, index) for index in range(count) for kind in KINDS], step)
+
     _refuse_unless_new(out)
+    network = load_model(model, backbone, device)
     studio = Studio.furnished(None if plain_furniture else furniture)
-    wanted = [(kind, index) for index in range(buildings) for kind in KINDS]
-    drives = [
+    scanned = [
         (kind, scans.calibration_drives(studio, kind, index, seed))
-        for kind, index in show_progress(wanted, "Generating buildings")
+        for kind, index in each_building(scan_buildings, "Driving with lidars")
     ]
-    learned, table = scans.calibrate(scans.gather(drives, show_progress))
-    save_perceptrons(learned, out)
+    learned, table = scans.calibrate(scans.gather(scanned, show_progress))
+    drives = (
+        (kind, cameras.calibration_drive(studio, kind, index, seed))
+        for kind, index in each_building(buildings, "Driving with cameras")
+    )
+    episodes = list(cameras.gather(network, drives, seed))
+    save_perceptrons(learned | cameras.fit(episodes), out)
+    table += "", *cameras.report(episodes, cameras.held_out_odds(episodes))
     typer.echo("\n".join([*table, f"\nWrote {out}"]))
 
 

@@ -50,6 +50,7 @@ def simulate_drive(
     rig: SimulatedCamera,
     count: int,
     range_rng: Generator | None = None,
+    looks_around: bool = False,
 ) -> Drive:
     """Drive between random goals in a new building, with imperfect odometry and calibration.
 
@@ -58,6 +59,7 @@ def simulate_drive(
     building = studio.build(rng, kind)
     truth = np.array(list(islice(route(rng, building, rig.height_m), count)))
     occupancy, height_m = map_along(rng, building, style, truth)
+    truth = _looking_around(rng, truth) if looks_around else truth
 
     size, believed = (_WIDTH, round(_WIDTH / rig.aspect)), rig.miscalibrated(rng)
     small, tilt = (size[0] // SHRINK, size[1] // SHRINK), np.radians([rig.pitch, rig.roll])
@@ -97,6 +99,15 @@ def map_along(
     """A map that covers these poses and most of the rest of the building, and its height."""
     elsewhere = rng.choice(building.places(0.6), 4 * len(poses))
     return map_and_height(rng, building, style, np.concatenate([poses[:, :2], elsewhere]))
+
+
+def _looking_around(rng: Generator, poses: Array) -> Array:
+    """A turn on the spot, or a slow walk along these poses that looks from side to side."""
+    frames, pace = np.arange(len(poses)), rng.choice([0, rng.uniform(0.1, 0.6)])
+    x, y = (np.interp(pace * frames, frames, axis) for axis in poses.T[:2])
+    turns = rng.normal(0, 0.5, len(poses)) if pace else np.full(len(poses), rng.uniform(0.2, 0.45))
+    yaws = rng.uniform(-np.pi, np.pi) + gaussian_filter1d(turns, 2).cumsum()
+    return np.column_stack([x, y, planar.wrap(yaws)])
 
 
 def _odometry(rng: Generator, truth: Array) -> Iterator[tuple[int, Array]]:

@@ -80,7 +80,7 @@ def _grown(mask: Array, cells: int) -> Array:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * cells + 1,) * 2, np.uint8)) > 0
 
 
-def _blotches(rng: Generator, shape: tuple[int, ...], size_m: float) -> Array:
+def blotches(rng: Generator, shape: tuple[int, ...], size_m: float) -> Array:
     """Smooth noise of about unit variance."""
     knots = rng.standard_normal([2 + int(n * VOXEL_M / size_m) for n in shape], np.float32)
     return cv2.resize(knots, shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -97,7 +97,7 @@ def _surveyed(
     walls = grid.draw(between_heights(building.voxels[[Layer.STRUCTURE]], low, high))
     roughness = rng.random() ** (2 if lidar else 1)
     # Dark, thin and shiny things return no range. Some users also rub out the small ones.
-    solid &= walls | (_blotches(rng, grid.shape, rng.uniform(0.3, 1.5)) < 2.4 - 2.4 * roughness)
+    solid &= walls | (blotches(rng, grid.shape, rng.uniform(0.3, 1.5)) < 2.4 - 2.4 * roughness)
     if rng.random() < 0.25:
         _, pieces, stats, _ = cv2.connectedComponentsWithStats(solid.view(np.uint8))
         solid &= stats[pieces.astype(int), cv2.CC_STAT_AREA] > rng.integers(2, 16)
@@ -109,7 +109,7 @@ def _surveyed(
     seen[tuple(grid.cells(visited).T[::-1])] = True
     seen = _grown(seen, 1)
     solid &= _grown(seen, int(rng.choice([0, 0, 1, 4])))
-    solid &= _blotches(rng, grid.shape, rng.uniform(0.2, 2)) < 3 - 2.4 * roughness
+    solid &= blotches(rng, grid.shape, rng.uniform(0.2, 2)) < 3 - 2.4 * roughness
     if rng.random() < 0.4:
         solid |= _grown(solid, 1) & (rng.random(grid.shape) < roughness)
     solid |= seen & (rng.random(grid.shape) < 0.002 * roughness * rng.random() ** 3)
@@ -117,7 +117,7 @@ def _surveyed(
     cells = np.where(solid, OCCUPIED, np.where(seen, FREE, UNKNOWN)).astype(np.int16)
     rows, columns = np.indices(grid.shape, np.float32)
     for axis in (rows, columns):
-        axis += _blotches(rng, grid.shape, 5) * np.float32(roughness * 0.05 / VOXEL_M)
+        axis += blotches(rng, grid.shape, 5) * np.float32(roughness * 0.05 / VOXEL_M)
     return cv2.remap(cells, columns, rows, cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
 
 

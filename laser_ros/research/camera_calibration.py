@@ -1,0 +1,135 @@
+"""Fitting the perceptrons that verify the cameras' poses, in generated buildings."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from laser_ros.arrays import Array
+from laser_ros.belief.perceptron import Perceptron
+from laser_ros.belief.verifier import JUDGES
+from laser_ros.evaluation.outcomes import compare, percent
+from laser_ros.laser.model import Model
+from laser_ros.laser.remembering import remembering
+from laser_ros.localizer import Localizer
+from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.research.perceptrons import fit_classifier, folds
+from laser_ros.research.simulation.driving import Drive
+from laser_ros.research.simulation.flaws import cropped, is_mapped, with_flaws, with_unmapped_room
+from laser_ros.research.simulation.layout import KINDS
+from laser_ros.research.simulation.studio import Studio
+from laser_ros.research.validation import EPISODE, random_drive, updates_of
+from laser_ros.settings import DEFAULTS
+from laser_ros.trajectory import Run
+
+_CALIBRATION = 6
+"""Starts every seed, which keeps these buildings apart from training's and validation's."""
+FRAMES = 30
+_DRIVING = 62
+"""Of a hundred robots, so many drive. The others look around."""
+_SENSORS = *[("camera",)] * 6, *[("camera", "depth")] * 2, ("depth",)
+_DECAY, _EFFORT = 2e-4, 2
+
+Case = tuple[Drive, range, bool]
+"""A drive, the frames to localize, and whether its map is of its own building."""
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One search. Arrays are over its updates."""
+
+    kind: str
+    features: Array
+    is_right: Array
+    is_mapped: Array
+    """Whether the robot's place is on the map."""
+
+
+def calibration_drive(studio: Studio, kind: str, index: int, seed: int) -> Drive:
+    """In a building of its own."""
+    key = [_CALIBRATION, seed, list(KINDS).index(kind), index]
+    return random_drive(studio, kind, key, FRAMES, looks_around=index % 100 >= _DRIVING)
+
+
+def _cases(rng: Generator, drive: Drive, other: OccupancyMap | None) -> Iterator[Case]:
+    """Its own map, a flawed one, one that lacks its room, another building's, and small ones."""
+    frames = range(count := len(drive.frames))
+    yield drive, frames, True
+    yield with_flaws(rng, drive), frames[count // 3 :], True
+    yield with_unmapped_room(rng, drive, rng.choice([0, count // 2])), frames[count // 6 :], True
+    if other:
+        yield replace(drive, occupancy=other), frames, False
+    for half in (frames[: count // 2], frames[count // 2 :]):
+        small = cropped(rng, drive.occupancy, drive.truth[half[len(half) // 2]])
+        yield replace(drive, occupancy=small), half, True
+        if other:
+            yield replace(drive, occupancy=cropped(rng, other)), half, False
+
+
+def episodes_of(
+    rng: Generator, model: Model, kind: str, drive: Drive, other_map: OccupancyMap | None
+) -> Iterator[Episode]:
+    """A search on each of several maps, with a camera, a depth camera or both."""
+    for case, frames, is_own in _cases(rng, drive, other_map):
+        mapped = is_mapped(case) if is_own else np.zeros(len(case.frames), bool)
+        run, rows = Run(Localizer(case.occupancy, model)), []
+        updates = updates_of(case, _SENSORS[rng.integers(len(_SENSORS))])
+        for index in frames:
+            if (estimate := run.answer(updates[index])) and (verdict := run.localizer.verdict):
+                right = is_own and compare(estimate, case.truth[index]).right
+                rows.append((verdict.features, right, mapped[index]))
+        if rows:
+            yield Episode(kind, *map(np.array, zip(*rows, strict=True)))
+
+
+def fit(episodes: Sequence[Episode]) -> dict[str, Perceptron]:
+    """The odds of a right pose: against a wrong one on the map, and against one off it."""
+    features, right, mapped = (
+        np.concatenate([getattr(each, name) for each in episodes])
+        for name in ("features", "is_right", "is_mapped")
+    )
+    cases = dict(zip(JUDGES, (right | mapped, right | ~mapped), strict=True))
+    return {
+        name: fit_classifier(features[rows], right[rows], _DECAY, _EFFORT)
+        for name, rows in cases.items()
+    }
+
+
+def held_out_odds(episodes: Sequence[Episode]) -> list[Array]:
+    """For each episode, the two log odds [updates, 2] by fits that left its kind out."""
+    odds: dict[Episode, Array] = {}
+    for kinds in folds(each.kind for each in episodes):
+        learned = fit([each for each in episodes if each.kind not in kinds])
+        for each in (each for each in episodes if each.kind in kinds):
+            odds[each] = np.column_stack([judge(each.features) for judge in learned.values()])
+    return [odds[each] for each in episodes]
+
+
+def report(episodes: Sequence[Episode], odds: Sequence[Array]) -> Iterator[str]:
+    """A Markdown table of what the learned odds alone would give, at multiples of `fix_odds`."""
+    own, limits = np.array([each.is_mapped.all() for each in episodes]), DEFAULTS.verifier
+    yield (
+        f"| Odds | Found in {EPISODE} frames, of {own.sum()} | Found | Misled "
+        f"| Misled off the map, of {(~own).sum()} |\n|---|---|---|---|---|"
+    )
+    for factor in (0.1, 0.3, 1, 3, 10):
+        needed, rows = factor * np.array(limits.fix_odds), []
+        for each, logs in zip(episodes, odds, strict=True):
+            fixes = (logs > np.log(needed)).all(axis=1)
+            good = fixes & each.is_right
+            rows.append((good[:EPISODE].any(), good.any(), (fixes & ~good).any()))
+        soon, found, misled = np.array(rows).T
+        shares = f"{percent(soon[own])}% | {percent(found[own])}%"
+        counts = f"{misled[own].sum()} | {misled[~own].sum()}"
+        yield f"| {needed[0]:g}, {needed[1]:g} | {shares} | {counts} |"
+
+
+def gather(model: Model, drives: Iterable[tuple[str, Drive]], seed: int) -> Iterator[Episode]:
+    """The drives take the kinds in turn. Most of the other maps are of the same kind."""
+    model, maps = remembering(model), deque[OccupancyMap](maxlen=len(KINDS))
+    for number, (kind, drive) in enumerate(drives):
+        other = maps[-1 if number % 3 == 0 else 0] if maps else None
+        yield from episodes_of(np.random.default_rng([seed, number]), model, kind, drive, other)
+        maps.append(drive.occupancy)
