@@ -36,7 +36,7 @@ class Memory:
             with self.path.open("rb") as file:
                 stored = json.loads(file.read(_MOST_BYTES))
             if (version := stored[_FORMAT_KEY]) != FORMAT_VERSION:
-                raise LaserRosError(f"{self.path} has memory format {version}. {_PASSED_OVER}")
+                raise LaserRosError(f"{self.path} has memory format {version!r}. {_PASSED_OVER}")
             differences = [MapIdentity(**stored["map"]).difference(each) for each in self._maps]
             pose = np.array(stored["pose"], float).reshape(3)
             covariance = np.array(stored["covariance"], float).reshape(3, 3)

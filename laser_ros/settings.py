@@ -202,8 +202,10 @@ class VerifierSettings:
     least_camera_surplus: float = -2.0
     turned_advantage: float = 0.5
     """They contradict it if they have less there, or this much more at another heading."""
-    most_through: float = 0.25
-    """A scan contradicts the cameras if more than this share of it passes through walls."""
+    most_through: tuple[float, float] = 0.1, 0.25
+    sure: float = 0.99
+    """A scan contradicts the cameras if more than the first share of it passes through walls, or
+    the second if their probability is over this."""
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,8 @@ class Verifier:
         `through` is the share of the scan that passes through walls at the cameras' best guess.
         """
         limits, faults = self._settings, scan.faults
-        if through <= limits.most_through and cameras.reason is None:
+        most_through = limits.most_through[cameras.probability > limits.sure]
+        if through <= most_through and cameras.reason is None:
             return replace(cameras, faults=faults), False
         if cameras.reason is None:
             faults = faults or (Fault(Sensor.SCAN, _THROUGH_WALLS, is_used=True),)

@@ -12,10 +12,11 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
+from laser_ros.estimate import Prior
 from laser_ros.maps.loading import save_map
 from laser_ros.maps.occupancy import OCCUPIED
 from laser_ros.ros.health import ERROR, WARN
-from laser_ros.ros.messages import hypothesis_from
+from laser_ros.ros.messages import header_message, hypothesis_from, pose_message
 from robot import Filter, at, frame_at, odometry_at, stamp_of, stand_in_robot
 from stand_in_node import Do
 from support import recorded, room
@@ -62,6 +63,9 @@ def test_it_yields_to_an_operator_and_gives_up_on_a_filter_with_only_an_old_pose
         assert robot.hand_over_reaches("waiting_for_fix")
         robot.wait(lambda: rviz.get_subscription_count() == 2)
         rviz.publish(PoseWithCovarianceStamped())
+        robot.show(frame_at(9, Do.SEARCH))
+        assert "prior:" not in robot.node.output
+        rviz.publish(pose_message(Prior.at(1, 2, 0).hypothesis, header_message(at(9), "map")))
         assert robot.hand_over_reaches("stood_down")
         robot.show(frame_at(10))
         robot.call(Trigger, "relocalize")

@@ -17,7 +17,7 @@ MODULES = {
     SCORING: ["maps.scoring"],
     FILTER: ["belief.grid", "belief.search"],
     "Modes": ["belief.modes"],
-    "Fit": ["belief.fit", "belief.ranking", "laser.extensions.refinement"],
+    "Fit": ["belief.features", "belief.fit", "belief.ranking", "laser.extensions.refinement"],
     "Scene coordinates": ["scr.head"],
     "Keypoints": ["scr.keypoints"],
     "Landmark matching": ["scr.landmarks"],
