@@ -10,6 +10,8 @@ from laser_ros.research.validation import validation_drive
 @pytest.fixture(autouse=True)
 def briefly(monkeypatch):
     monkeypatch.setattr(perceptrons, "_STEPS", 150)
+    monkeypatch.setattr(scan_calibration, "_SEARCHES", (slice(0, 1), slice(4, 7)))
+    monkeypatch.setattr(scan_calibration, "_MORE_SEARCHES", ())
 
 
 def test_a_classifier_learns_true_probabilities_and_keeps_them_in_its_file(tmp_path):
