@@ -177,7 +177,9 @@ class Localizer:
         by_cameras = self._by_cameras(measured)
         if by_scan is None:
             return by_cameras
-        through = self._matcher.through_share(self._scan_state, by_cameras.modes[0])
+        through = 0.0
+        if by_cameras.verdict.reason is None:
+            through = self._matcher.through_share(self._scan_state, by_cameras.modes[0])
         verdict, is_scans = self._verifier.arbitrate(by_scan.verdict, by_cameras.verdict, through)
         return replace(by_scan if is_scans else by_cameras, verdict=verdict)
 

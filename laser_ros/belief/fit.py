@@ -117,10 +117,10 @@ class Fitter:
 
         Empty if there is no camera.
         """
-        shifts = pivot * (1 - np.exp(1j * TURNS))
-        poses = planar.compose(solution.pose, np.column_stack([shifts.real, shifts.imag, TURNS]))
         if set(state.tracks) == {Sensor.SCAN}:
             return TURNS[:0]
+        shifts = pivot * (1 - np.exp(1j * TURNS))
+        poses = planar.compose(solution.pose, np.column_stack([shifts.real, shifts.imag, TURNS]))
         return self.cameras_surplus(np.full(len(poses), solution.floor), poses, state)
 
     def cameras_surplus(self, floors: Array, poses: Array, state: State) -> Array:

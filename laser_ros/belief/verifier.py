@@ -47,7 +47,8 @@ class Verifier:
         """A pose from the cameras' rays, with its `features_of`."""
         limits, best = self._settings, fit.hypothesis
         rivals, unmapped = (float(self._learned[name](features)) for name in JUDGES)
-        odds = np.exp(np.clip([self._bounded(rivals, logit(best.probability)), unmapped], -50, 50))
+        rivals = bounded(rivals, logit(best.probability), limits)
+        odds = np.exp(np.clip([rivals, unmapped], -50, 50))
         probability = 1 / (1 + np.dot((1, limits.unmapped_prior), 1 / odds))
         leads, scores = _has_odds(best, self._needed_odds(state)), fit.scores.values()
         confirms, still_fits = all(map(self._confirms, scores)), all(map(self._still_fits, scores))
@@ -56,7 +57,7 @@ class Verifier:
         veto = np.array(limits.veto_odds) ** (1 - lateness) * np.array(limits.fix_odds) ** lateness
         reason: Reason | None
         if still_fits and (odds > (veto if leads and confirms else limits.fix_odds)).all():
-            reason = None if self._is_precise(best) else Reason.IMPRECISE
+            reason = self._imprecision(best)
         else:
             reason = Reason.AMBIGUOUS if confirms and still_fits and not leads else Reason.POOR_FIT
         tracking = reason is None or (state.tracking and leads and odds[0] > limits.veto_odds[0])
@@ -71,7 +72,7 @@ class Verifier:
         elif not _has_odds(best, limits.least_odds):
             reason = Reason.AMBIGUOUS
         else:
-            reason = None if self._is_precise(best) else Reason.IMPRECISE
+            reason = self._imprecision(best)
         return Verdict(best.probability, reason, reason is None)
 
     def weigh(self, features: Array, surplus: Array) -> Array:
@@ -89,7 +90,7 @@ class Verifier:
         log_odds = float(self._learned["scan_verifier"](features))
         if len(turning):
             log_odds += float(self._by_cameras(turning)[0])
-        log_odds = self._bounded(log_odds, margin)
+        log_odds = bounded(log_odds, margin, limits)
         probability = float(expit(log_odds))
         faults: tuple[Fault, ...] = ()
         reason: Reason | None
@@ -99,13 +100,13 @@ class Verifier:
         elif len(turning) and (fault := self._conflict(turning)):
             reason, probability, faults = Reason.CONFLICT, min(probability, 0.5), (fault,)
         else:
-            reason = None if self._is_precise(best) else Reason.IMPRECISE
+            reason = self._imprecision(best)
         return Verdict(probability, reason, reason is None, faults)
 
     def arbitrate(self, scan: Verdict, cameras: Verdict, through: float) -> tuple[Verdict, bool]:
         """The verdict where the scan gives no fix, and whether it is on the scan's best guess.
 
-        `through` is the share of the scan that passes through walls at the cameras' best guess.
+        `through` is the share of the scan that passes through walls at the cameras' fix, if any.
         """
         limits, faults = self._settings, scan.faults
         most_through = limits.most_through[cameras.probability > limits.sure]
@@ -132,9 +133,10 @@ class Verifier:
             else None
         )
 
-    def _is_precise(self, best: Hypothesis) -> bool:
+    def _imprecision(self, best: Hypothesis) -> Reason | None:
         limits, widest = self._settings, np.linalg.eigvalsh(best.covariance[:2, :2]).max()
-        return bool(widest < limits.widest_m**2 and best.covariance[2, 2] < limits.widest_rad**2)
+        is_precise = widest < limits.widest_m**2 and best.covariance[2, 2] < limits.widest_rad**2
+        return None if is_precise else Reason.IMPRECISE
 
     def _needed_odds(self, state: State) -> float:
         limits = self._settings
@@ -159,9 +161,10 @@ class Verifier:
         expected = max(scores.expected[-1], self._settings.least_expected)
         return bool(scores.achieved[-1] > self._settings.least_last_fit * expected)
 
-    def _bounded(self, log_odds: float, margin: float) -> float:
-        """However well a pose fits, it is no likelier than a twin that fits as well."""
-        return min(log_odds, margin + float(np.clip(margin, 0, self._settings.most_over_margin)))
+
+def bounded(log_odds: float, margin: float, settings: VerifierSettings) -> float:
+    """However well a pose fits, it is no likelier than a twin that fits as well."""
+    return min(log_odds, margin + float(np.clip(margin, 0, settings.most_over_margin)))
 
 
 def _has_odds(best: Hypothesis, odds: float) -> bool:

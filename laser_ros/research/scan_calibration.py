@@ -12,6 +12,7 @@ from laser_ros.arrays import Array
 from laser_ros.belief.filter import Filter
 from laser_ros.belief.lattice import Lattice
 from laser_ros.belief.perceptron import Perceptron
+from laser_ros.belief.verifier import bounded
 from laser_ros.maps.atlas import Atlas
 from laser_ros.maps.floor import Floor
 from laser_ros.maps.occupancy import OccupancyMap
@@ -98,8 +99,8 @@ def calibrate(trials: Sequence[Trial]) -> tuple[dict[str, Perceptron], list[str]
         held = np.isin(kinds, fold)
         learned = _fit(list(compress(trials, ~held)))
         features, margins, right[held] = _matches(compress(trials, held), learned["scan_ranker"])
-        bounds = margins + DEFAULTS.verifier.most_over_margin
-        logits[held] = np.minimum(learned["scan_verifier"](features), bounds)
+        pairs = zip(learned["scan_verifier"](features), margins, strict=True)
+        logits[held] = [bounded(log_odds, margin, DEFAULTS.verifier) for log_odds, margin in pairs]
     own = np.array([trial.truth is not None for trial in trials])
     lines = [f"| Odds | Fixed, of {own.sum()} | False | Fixes on a wrong map, of {(~own).sum()} |"]
     lines.append("|---|---|---|---|")
