@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.rays import ANGLES, CODES, DISTANCES, Label
 
 DIMENSIONS = 256
@@ -20,6 +21,7 @@ class Codebooks(nn.Module):
     """A ray's feature is its distance code, plus its label's offset, plus its angle code."""
 
     frequencies: Tensor
+    """A row for each `MapKind`, and a last one for maps with labels."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,7 +36,7 @@ class Codebooks(nn.Module):
         self.distance = nn.Parameter(surface)
         self.angle = nn.Parameter(spare[:ANGLES].clone())
         self.offsets = nn.Parameter(torch.stack([o.expand_as(surface) for o in offsets]))
-        self.register_buffer("frequencies", torch.full((2, CODES), 1 / CODES))
+        self.register_buffer("frequencies", torch.full((len(MapKind) + 1, CODES), 1 / CODES))
 
     def features(self) -> Tensor:
         """Unit vectors [CODES, DIMENSIONS]."""
@@ -46,25 +48,30 @@ class Codebooks(nn.Module):
         """The codes that a map with labels, or one without, can give."""
         return _SEMANTIC if semantic else _PLAIN
 
-    def log_normalizer(self, similarity: Tensor, semantic: bool) -> Tensor:
+    def log_normalizer(self, similarity: Tensor, semantic: bool, kind: MapKind) -> Tensor:
         """What to subtract from similarities [..., CODES] to make them log likelihood ratios.
 
         The ratio compares a ray that belongs to the image with one drawn from any map of the kind.
         """
-        joint = similarity[..., self.possible(semantic)] + self.log_prior(semantic)
+        joint = similarity[..., self.possible(semantic)] + self.log_prior(semantic, kind)
         return joint.logsumexp(dim=-1, keepdim=True)
 
-    def log_prior(self, semantic: bool) -> Tensor:
+    def frequencies_on(self, semantic: bool, kind: MapKind) -> Tensor:
+        """[CODES]."""
+        return self.frequencies[-1 if semantic else int(kind)]
+
+    def log_prior(self, semantic: bool, kind: MapKind) -> Tensor:
         """How common each of the `possible` codes was on the maps that trained the model."""
-        return (
-            (self.frequencies[int(semantic), self.possible(semantic)] + 1e-12)
-            .log()
-            .log_softmax(dim=0)
-        )
+        frequencies = self.frequencies_on(semantic, kind)[self.possible(semantic)]
+        return (frequencies + 1e-12).log().log_softmax(dim=0)
 
     @torch.no_grad()
-    def count(self, codes: Tensor, semantic: bool, rate: float) -> None:
-        """Move the running `frequencies` towards those of these codes."""
-        counts = torch.zeros_like(self.frequencies[0])
-        counts.index_add_(0, codes.flatten(), counts.new_full((codes.numel(),), 1 / codes.numel()))
-        self.frequencies[int(semantic)].lerp_(counts, rate)
+    def count(self, codes: Tensor, shares: Tensor, rate: float) -> None:
+        """Move the running `frequencies` towards those of codes [maps, rays].
+
+        `shares` [rows, maps] say how much each row takes from each map.
+        """
+        counts = shares.new_zeros(len(codes), CODES).scatter_add_(
+            1, codes, shares.new_ones(codes.shape)
+        )
+        self.frequencies.lerp_(shares @ counts / codes.shape[1], rate)

@@ -7,12 +7,14 @@ from torch.nn import functional
 from laser_ros.laser import geometry
 from laser_ros.laser.backbone import CHANNELS, GRID, TAPS, attend
 from laser_ros.laser.codebooks import DIMENSIONS, PROFILES, RANGES
+from laser_ros.maps.kinds import MapKind
 
 DEPTH_GRID = 2 * GRID[0], 2 * GRID[1]
 SEARCH, FIT = 0, 1
 """The two rings. SEARCH allows for the pose grid's spacing, and FIT is for exact poses."""
 
 _TOKEN, _PIXEL, _PLAN, _COLUMN = 192, 64, 64, 128
+_RINGS = 2 * len(MapKind)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -66,11 +68,11 @@ class ImageBranch(nn.Module):
         self.plan_before = nn.Sequential(_Convolution(_PLAN), _Convolution(_PLAN, 2))
         self.opacity, self.shade = nn.Linear(_PLAN, 4), nn.Linear(4, _PLAN)
         self.plan_after = nn.Sequential(_Convolution(_PLAN, 3), _Convolution(_PLAN))
-        self.profiles = nn.Linear(_PLAN, 2 * PROFILES)
-        self.rest = mlp(_COLUMN + _PLAN, 128, 2 * DIMENSIONS)
+        self.profiles = nn.Linear(_PLAN, _RINGS * PROFILES)
+        self.rest = mlp(_COLUMN + _PLAN, 128, _RINGS * DIMENSIONS)
 
     def forward(self, tokens: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
-        """Rings [batch, 2, COLUMNS, DIMENSIONS], and depth [batch, *DEPTH_GRID, 2].
+        """Rings [batch, MapKind, 2, COLUMNS, DIMENSIONS], and depth [batch, *DEPTH_GRID, 2].
 
         Depth is the log of each pixel's horizontal range, and the log of its spread.
         """
@@ -96,10 +98,10 @@ class ImageBranch(nn.Module):
 
         profiles = self.profiles(plan).float()
         likeliest = (profiles[..., :1].softmax(dim=2) * plan).sum(dim=2)
-        rest = self.rest(torch.cat([columns, likeliest], dim=2)).unflatten(2, (2, DIMENSIONS))
+        rest = self.rest(torch.cat([columns, likeliest], dim=2)).unflatten(2, (_RINGS, DIMENSIONS))
         profiles = profiles.transpose(2, 3).reshape(*rest.shape[:3], PROFILES * RANGES)
         rings = rest + functional.pad(profiles, (0, DIMENSIONS - PROFILES * RANGES))
-        return 2 * rings.transpose(1, 2), depth
+        return 2 * rings.transpose(1, 2).unflatten(1, (len(MapKind), 2)), depth
 
     def _pixels(self, tokens: Tensor, views: Tensor) -> Tensor:
         """Features [batch, *DEPTH_GRID, _PIXEL]."""

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from laser_ros.arrays import Array
 from laser_ros.laser.codebooks import Codebooks
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.ray_layers import Label
 from laser_ros.maps.rays import ANGLES, DISTANCES
 
@@ -15,13 +16,13 @@ _OUTLIERS = 0.05
 
 
 class RayLikelihood:
-    """Compares rings with the codebooks, for one kind of map."""
+    """Compares rings with the codebooks, for one kind of map, with or without labels."""
 
-    def __init__(self, codebooks: Codebooks, semantic: bool) -> None:
-        self._codebooks, self._semantic = codebooks, semantic
+    def __init__(self, codebooks: Codebooks, semantic: bool, kind: MapKind = MapKind.ANY) -> None:
+        self._codebooks, self._semantic, self._kind = codebooks, semantic, kind
         self._possible = codebooks.possible(semantic)
         self.features = codebooks.features()[: self._possible.stop].detach()
-        self._prior = codebooks.log_prior(semantic).exp()
+        self._prior = codebooks.log_prior(semantic, kind).exp()
 
     def ratios(self, rings: Tensor) -> Tensor:
         """Log likelihood ratios [..., codes] of features [..., DIMENSIONS].
@@ -30,13 +31,13 @@ class RayLikelihood:
         its confidence, less a term that is the same for all codes. Zero means "cannot tell".
         """
         similarity = rings @ self.features.T
-        ratios = similarity - self._codebooks.log_normalizer(similarity, self._semantic)
+        ratios = similarity - self._codebooks.log_normalizer(similarity, self._semantic, self._kind)
         if self._semantic:
             # To the model a wall is what lies behind the furniture, but a labelled map may show
             # furniture. So its walls are scored as the obstacles of a map without labels.
             shape = -1, len(Label), DISTANCES * ANGLES
             obstacles = similarity.unflatten(-1, shape)[..., Label.OBSTACLE, :]
-            normalizer = self._codebooks.log_normalizer(similarity, False)[..., None]
+            normalizer = self._codebooks.log_normalizer(similarity, False, self._kind)[..., None]
             ratios.unflatten(-1, shape)[..., Label.WALL, :] = obstacles - normalizer
         return ratios
 
@@ -61,9 +62,9 @@ class RayLikelihood:
 
 
 def merged(tables: dict[bool, Tensor]) -> Tensor:
-    """One table for all floors, from that of each kind of map.
+    """One table for all floors, from those for maps with and without labels.
 
-    The kinds share only the codes of unknown space, which labelled plans seldom show.
+    They share only the codes of unknown space, which labelled plans seldom show.
     """
     if len(tables) == 1:
         return next(iter(tables.values()))

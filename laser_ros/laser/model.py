@@ -54,7 +54,7 @@ class Model(nn.Module):
 
     @torch.inference_mode()
     def describe(self, picture: Array, view: View) -> tuple[Tensor, Tensor]:
-        """The rings [2, COLUMNS, DIMENSIONS] and the tokens of one picture [HEIGHT, WIDTH, 3]."""
+        """The rings (see `ImageBranch`) and the tokens of one picture [HEIGHT, WIDTH, 3]."""
         return self.runtime().describe(picture, view)
 
     @torch.inference_mode()

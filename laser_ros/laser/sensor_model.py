@@ -23,8 +23,10 @@ class CameraSensorModel:
     def __init__(self, model: Model, atlas: Atlas, settings: Settings) -> None:
         model.runtime()
         self._model, self._atlas, self._settings = model, atlas, settings
-        kinds = {floor.semantic for floor in atlas.floors}
-        self._likelihoods = {kind: RayLikelihood(model.codebooks, kind) for kind in kinds}
+        self._likelihoods = {
+            semantic: RayLikelihood(model.codebooks, semantic, atlas.kind)
+            for semantic in {floor.semantic for floor in atlas.floors}
+        }
 
     def measure(
         self, batch: ViewBatch, base_from_eye: Array, needs_first: bool = False
@@ -61,4 +63,5 @@ class CameraSensorModel:
         return np.concatenate(ends)
 
     def _describe(self, picture: Array, view: View) -> tuple[Tensor, Tensor]:
-        return self._model.describe(picture, view)
+        rings, tokens = self._model.describe(picture, view)
+        return rings[self._atlas.kind], tokens

@@ -16,9 +16,11 @@ from laser_ros.laser.backbone import REPOSITORY, REVISION, load_backbone
 from laser_ros.laser.extensions.point_codebooks import PointCodebooks
 from laser_ros.laser.extensions.refinement import Refiner
 from laser_ros.laser.model import Model
+from laser_ros.maps.kinds import MapKind
 
-PLAIN_FORMAT, EXTENDED_FORMAT = "1", "2"
-"""The second adds a refiner, per-point codebooks, or both."""
+FORMATS = "1", "2", "3"
+"""The second may add a refiner and per-point codebooks. The third has rings for each `MapKind`."""
+_RING_LAYERS = "image_branch.profiles.", "image_branch.rest.2."
 DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
 
 
@@ -43,7 +45,7 @@ def load_model(
     version = metadata.get("laser_ros_format")
     if version is None:
         raise LaserRosError(f"{path} is not a laser_ros model: use one from `laser-ros train`.")
-    if version not in (PLAIN_FORMAT, EXTENDED_FORMAT):
+    if version not in FORMATS:
         raise LaserRosError(f"{path} has model format {version}: upgrade laser_ros to read it.")
     return model_from(weights, path, backbone, device)
 
@@ -53,7 +55,7 @@ def model_from(
     weights: Mapping[str, Tensor], path: Path, backbone: Path | None, device: str | None
 ) -> Model:
     """A model ready for inference, from weights that were read from `path`."""
-    model = Model(load_backbone(backbone))
+    model, weights = Model(load_backbone(backbone)), _for_each_kind(weights)
     if "codebooks.segments" in weights:
         model.codebooks = PointCodebooks()
     if "refiner.offset.weight" in weights:
@@ -67,10 +69,20 @@ def model_from(
     return model.requires_grad_(False).to(choose_device(device)).eval()
 
 
+def _for_each_kind(weights: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+    """Before format 3, a model has one pair of rings for all kinds of map."""
+    frequencies = weights.get("codebooks.frequencies")
+    if frequencies is None or frequencies.shape[:1] != (2,):
+        return weights
+    layers = {name: w for name, w in weights.items() if name.startswith(_RING_LAYERS) and w.ndim}
+    repeated = {name: torch.cat([w] * len(MapKind)) for name, w in layers.items()}
+    return {**weights, **repeated, "codebooks.frequencies": frequencies[[0] * len(MapKind) + [1]]}
+
+
 def save_model(model: Model, path: Path, recipe: Mapping[str, Any]) -> None:
     """Write the learned weights in half precision."""
     metadata = {
-        "laser_ros_format": EXTENDED_FORMAT if model.extended else PLAIN_FORMAT,
+        "laser_ros_format": FORMATS[-1],
         "backbone": f"{REPOSITORY}@{REVISION}",
         "recipe": json.dumps(recipe),
     }

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from laser_ros.maps.floor import Floor
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.ray_table import CELL_M
 from laser_ros.maps.scoring import Scorer
 
@@ -16,4 +17,6 @@ class Atlas:
         self.floors, self.device = floors, device
         self.errors_m = [floor.error_m for floor in floors]
         self.area_m2 = sum(len(floor.grid.cells) for floor in floors) * CELL_M**2
+        kinds = {floor.kind for floor in floors}
+        self.kind = kinds.pop() if len(kinds) == 1 else MapKind.ANY
         self.scorer = Scorer([floor.rings for floor in floors], device)

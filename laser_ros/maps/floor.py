@@ -8,6 +8,7 @@ from laser_ros.maps import clouds
 from laser_ros.maps.completion import completed
 from laser_ros.maps.distance_field import DistanceField
 from laser_ros.maps.doorways import DoorwayCaster
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.outdoors import indoors
 from laser_ros.maps.ray_table import pose_grid, render_rings
@@ -22,6 +23,7 @@ class Floor:
     ) -> None:
         """`relabel` is for a model that tells more kinds of surface apart than the map does."""
         self.semantic = occupancy.labels is not None
+        self.kind = MapKind.ANY
         self.error_m = 0.02
         """By how much the map's walls may be off, all together."""
         if clouds.is_cloud(occupancy):

@@ -25,7 +25,8 @@ from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.scr.head import Head
 from laser_ros.scr.landmarks import Landmarks
 
-FORMAT_VERSION = "1"
+FORMATS = "1", "2"
+"""The first holds a model of format 1 or 2, and the second one of format 3."""
 SITE_FILE = "site.safetensors"
 LEAST_POSE_SIGMAS = np.array([0.002, 0.002, 0.0005, 0.002, 0.0005, 0.0005])
 """What exact poses get: the images can show no less."""
@@ -81,7 +82,7 @@ def save_site(site: Site, folder: Path) -> None:
     for name, module in (("model", site.model), ("head", site.head)):
         tensors |= {f"{name}/{key}": value for key, value in stored_weights(module).items()}
     metadata = {
-        "laser_ros_site_format": FORMAT_VERSION,
+        "laser_ros_site_format": FORMATS[-1],
         "backbone": f"{REPOSITORY}@{REVISION}",
         "map": json.dumps(vars(site.taught_on)),
     }
@@ -96,8 +97,8 @@ def load_site(folder: Path, backbone: Path | None = None, device: str | None = N
             f"{folder} holds no {SITE_FILE}: give the --out folder of a finished `laser-ros teach`."
         )
     tensors, metadata = read_tensors(path)
-    version = metadata.get("laser_ros_site_format", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    version = metadata.get("laser_ros_site_format", FORMATS[-1])
+    if version not in FORMATS:
         raise LaserRosError(f"{path} has site format {version}: upgrade laser_ros to read it.")
     parts = group_by_prefix(tensors)
     try:

@@ -12,6 +12,7 @@ from laser_ros.arrays import Array
 from laser_ros.laser.labels import true_codes
 from laser_ros.laser.likelihood import RayLikelihood
 from laser_ros.laser.model import Model
+from laser_ros.maps.floor import Floor
 from laser_ros.maps.rays import RayCaster
 from laser_ros.progress import Progress
 from laser_ros.teaching.buffer import ViewFeatures
@@ -44,20 +45,21 @@ class LabelledViews:
         )
 
 
-def ray_score(model: Model, labelled: LabelledViews, which: Array, semantic: bool) -> Tensor:
+def ray_score(model: Model, labelled: LabelledViews, which: Array, floor: Floor) -> Tensor:
     """The mean log likelihood ratio of the true rays in some of the views."""
     tokens, views, codes = (
         torch.from_numpy(part[which]).to(model.device) for part in vars(labelled).values()
     )
     rings, _ = model.image_branch(tokens.float(), views)
-    return RayLikelihood(model.codebooks, semantic).ratios(rings).gather(3, codes[..., None]).mean()
+    likelihood = RayLikelihood(model.codebooks, floor.semantic, floor.kind)
+    return likelihood.ratios(rings[:, floor.kind]).gather(3, codes[..., None]).mean()
 
 
 def adapt(
     model: Model,
     labelled: LabelledViews,
     held_back: LabelledViews,
-    semantic: bool,
+    floor: Floor,
     progress: Progress,
 ) -> dict[str, Array]:
     """The image branch's new weights, or its old ones if those do better on the held-back views."""
@@ -73,13 +75,13 @@ def adapt(
             (step + 1) / 10, 2 - 2 * step / len(batches), 1
         )
         optimizer.zero_grad()
-        (-ray_score(adapted, labelled, batch, semantic)).backward()
+        (-ray_score(adapted, labelled, batch, floor)).backward()
         optimizer.step()
     with torch.no_grad():
         for new, old in zip(branch.parameters(), model.image_branch.parameters(), strict=True):
             new.lerp_(old, 1 - _SHARE)
         tests = np.arange(len(held_back.views))
         better = max(
-            model, adapted, key=lambda each: float(ray_score(each, held_back, tests, semantic))
+            model, adapted, key=lambda each: float(ray_score(each, held_back, tests, floor))
         )
     return {name: tensor.cpu().numpy() for name, tensor in better.image_branch.state_dict().items()}

@@ -108,17 +108,17 @@ class Teacher:
 
         def work() -> dict[str, Array]:
             rng, poses = np.random.default_rng(0), self.structure.poses_6d[:, :3]
-            caster = floor_for(self._model, occupancy).caster
+            floor = floor_for(self._model, occupancy)
             chosen = self._spread(self._budget.adaptation_views)
             seen = [
                 self._view_features(i, rng if i % 2 else None)
                 for i in self._progress(chosen, "Labelling views for LASER")
             ]
-            labelled = LabelledViews.of(caster, seen, poses[chosen])
+            labelled = LabelledViews.of(floor.caster, seen, poses[chosen])
             tests = LabelledViews.of(
-                caster, list(map(self._view_features, self.held_back)), poses[self.held_back]
+                floor.caster, list(map(self._view_features, self.held_back)), poses[self.held_back]
             )
-            return adapt(self._model, labelled, tests, occupancy.labels is not None, self._progress)
+            return adapt(self._model, labelled, tests, floor, self._progress)
 
         weights: dict[str, Array] = self._step("adapted", dict, work)
         _load(self._model.image_branch, weights)

@@ -12,6 +12,7 @@ from laser_ros.estimate import Reason
 from laser_ros.evaluation.outcomes import compare
 from laser_ros.laser.codebooks import Codebooks
 from laser_ros.localizer import Localizer
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.occupancy import FREE, OCCUPIED, OccupancyMap
 from laser_ros.maps.rays import RayCaster
 from laser_ros.research.simulation.cameras import SimulatedCamera
@@ -38,7 +39,7 @@ def two_rooms():
 class Robot:
     """Stands in for the model, and makes the frames."""
 
-    refiner, confidence, epoch = None, 7, 0
+    refiner, extended, confidence, epoch = None, False, 7, 0
 
     def __init__(self, device="cpu", maps=None, settings=DEFAULTS):
         self.codebooks, self.device = Codebooks().to(device), torch.device(device)
@@ -55,7 +56,7 @@ class Robot:
         self.described += 1
         codes = self._caster.cast(eye + np.concatenate([near, -near]), view.bearings)
         ring = self.codebooks.features()[torch.from_numpy(codes.astype(int))].mean(dim=0)
-        return self.confidence * ring.expand(2, -1, -1), None
+        return self.confidence * ring.expand(len(MapKind), 2, -1, -1), None
 
     def frame(self, pose, base_from_eye, picture):
         rng = np.random.default_rng(abs(hash(pose)) if picture is None else picture)

@@ -49,7 +49,7 @@ def test_a_truncated_model_is_named(tmp_path, kept):
     ("weights", "metadata", "cause"),
     [
         ({}, {}, "not a laser_ros model"),
-        ({}, {"laser_ros_format": "3"}, "upgrade"),
+        ({}, {"laser_ros_format": "4"}, "upgrade"),
         ({"codebooks.angle": torch.zeros(3)}, None, "damaged"),
         ({"codebooks.angle": torch.full((12, 256), torch.nan)}, None, "damaged"),
     ],

@@ -12,9 +12,10 @@ from laser_ros.laser.image_branch import FIT
 from laser_ros.laser.likelihood import RayLikelihood
 from laser_ros.laser.model import Model
 from laser_ros.laser.storage import load_model, read_tensors
+from laser_ros.maps.kinds import MapKind
 from laser_ros.research.training import trainer as trainer_module
 from laser_ros.research.training.batches import Batches
-from laser_ros.research.training.examples import NEGATIVES, write_examples
+from laser_ros.research.training.examples import NEGATIVES, SHARES, write_examples
 from laser_ros.research.training.losses import rendering_losses
 from laser_ros.research.training.recipe import Recipe
 from laser_ros.research.training.run import train
@@ -31,7 +32,7 @@ def examples(studio, tmp_path_factory):
 def test_the_shipped_model_predicts_the_labels_of_plain_and_mirrored_examples(model, examples):
     batch = next(iter(Batches(examples, 8, (0,))))
     rings, depth = model(batch.pictures.permute(0, 3, 1, 2) / 255, batch.views)
-    tables = RayLikelihood(model.codebooks, semantic=False).tables(rings[:, FIT])
+    tables = RayLikelihood(model.codebooks, semantic=False).tables(rings[:, MapKind.ANY, FIT])
     ratios = tables.gather(2, batch.codes[:, :-1, FIT].mT.long())
     for half in (slice(0, None, 2), slice(1, None, 2)):
         assert ratios[half].mean() > 1.5
@@ -45,9 +46,10 @@ def test_every_loss_prefers_the_true_pose(model, examples):
     true, wrong = (
         rendering_losses(
             model.codebooks,
-            8 * model.codebooks.features()[rays[:, None].expand(-1, 2, -1)],
+            8 * model.codebooks.features()[rays[:, None, None].expand(-1, len(MapKind), 2, -1)],
             codes,
             negatives,
+            torch.tensor(SHARES),
         )
         for rays in (codes[:, 0, 0], negatives[:, 0])
     )
@@ -103,5 +105,5 @@ def test_two_processes_train_one_model_under_torchrun(tmp_path):
 def test_a_folder_that_is_in_use_is_left_alone(tmp_path, name, cause):
     (tmp_path / name).write_text("mine")
     with pytest.raises(LaserRosError, match=cause):
-        train(tmp_path, Recipe(), None, None, "cpu", False, print)
+        train(tmp_path, Recipe(), None, None, None, "cpu", False, print)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

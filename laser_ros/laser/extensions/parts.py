@@ -20,6 +20,7 @@ from laser_ros.laser.sensor_model import CameraSensorModel
 from laser_ros.laser.view import View
 from laser_ros.maps.atlas import Atlas
 from laser_ros.maps.floor import Floor
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.settings import Sensor, Settings
 
@@ -27,7 +28,10 @@ from laser_ros.settings import Sensor, Settings
 def floor_for(model: Model, occupancy: OccupancyMap) -> Floor:
     """Per-point codebooks tell more kinds of surface apart than the map does."""
     books = model.codebooks
-    return Floor(occupancy, books.labelled if isinstance(books, PointCodebooks) else None)
+    floor = Floor(occupancy, books.labelled if isinstance(books, PointCodebooks) else None)
+    if model.extended:  # Its parts were trained on the rings for any map.
+        floor.kind = MapKind.ANY
+    return floor
 
 
 def sensor_model_for(model: Model, atlas: Atlas, settings: Settings) -> CameraSensorModel:

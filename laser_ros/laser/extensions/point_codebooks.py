@@ -16,6 +16,7 @@ from laser_ros.arrays import Array
 from laser_ros.laser.codebooks import DIMENSIONS, Codebooks
 from laser_ros.laser.image_branch import SEARCH, mlp
 from laser_ros.laser.view import View
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.ray_layers import LABELS, NORMALS, Label, layers_of
 from laser_ros.maps.rays import ANGLES, CODES, DISTANCES
@@ -103,9 +104,9 @@ class PointCodebooks(Codebooks):
         """The codes of a kind of map are not in one stretch, so `log_prior` rules the rest out."""
         return slice(0, (1 + BOOKS) * CODES)
 
-    def log_prior(self, semantic: bool) -> Tensor:
+    def log_prior(self, semantic: bool, kind: MapKind) -> Tensor:
         """The shared codes' frequencies, split among the books."""
-        frequencies = self.frequencies[int(semantic)].view(len(Label), -1)
+        frequencies = self.frequencies_on(semantic, kind).view(len(Label), -1)
         return (self.shares.T[..., None] * frequencies + 1e-20).flatten().log().log_softmax(dim=0)
 
     @torch.no_grad()

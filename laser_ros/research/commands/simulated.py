@@ -34,6 +34,9 @@ def demo(
 
 def train(
     out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
+    start: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="A model to train further.")
+    ] = None,
     furniture: FurnitureOption = _FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
     buildings: Annotated[int, typer.Option(min=1)] = Recipe.buildings,
@@ -60,7 +63,8 @@ def train(
         tuple(leave_out or ()),
     )  # fmt: skip
     library = None if plain_furniture else furniture
-    typer.echo(f"Wrote {run.train(out, recipe, library, backbone, device, compiled, typer.echo)}")
+    path = run.train(out, recipe, start, library, backbone, device, compiled, typer.echo)
+    typer.echo(f"Wrote {path}")
 
 
 def validate(

@@ -11,8 +11,9 @@ from laser_ros.maps.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from laser_ros.research.simulation.building import Building
 from laser_ros.research.simulation.scene import VOXEL_M, Layer, between_heights
 
-STYLES = ("lidar", "depth", "plan", "semantic")
-"""A lidar's slice, a depth sensor's band of heights, bare walls, and walls with labels."""
+STYLES = ("lidar", "depth", "traced", "plan", "semantic")
+"""A lidar's slice, a depth sensor's band of heights, walls and large furniture drawn by hand, bare
+walls, and walls with labels."""
 
 
 def make_map(rng: Generator, building: Building, style: str, visited: Array) -> OccupancyMap:
@@ -36,7 +37,9 @@ def map_and_height(
     walls = grid.draw(between_heights(building.voxels[[Layer.STRUCTURE, Layer.GLASS]], 0.2, 1.3))
     indoors = _grown(grid.draw(building.indoors), 1)
     cells = np.where(walls, OCCUPIED, np.where(indoors, FREE, UNKNOWN))
-    if style == "plan":
+    if style == "traced":
+        cells[_traced_furniture(rng, building, grid)] = OCCUPIED
+    if style != "semantic":
         return grid.map(cells), 0.2
     labels = np.zeros(cells.shape, np.uint8)
     for label, ends in building.scene.labels:
@@ -84,6 +87,24 @@ def blotches(rng: Generator, shape: tuple[int, ...], size_m: float) -> Array:
     """Smooth noise of about unit variance."""
     knots = rng.standard_normal([2 + int(n * VOXEL_M / size_m) for n in shape], np.float32)
     return cv2.resize(knots, shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def _traced_furniture(rng: Generator, building: Building, grid: _Grid) -> Array:
+    """The filled footprints of the larger pieces."""
+    layers = building.voxels[[Layer.FURNITURE, Layer.GONE]]
+    pieces = grid.draw(between_heights(layers, 0.1, rng.uniform(0.5, 1.3)))
+    solid = cv2.morphologyEx(pieces.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    least, drawn = rng.uniform(0.05, 0.8) / VOXEL_M**2, np.zeros_like(solid)
+    for outline in outlines:
+        area, box = cv2.contourArea(outline), cv2.boxPoints(cv2.minAreaRect(outline))
+        if area > least:
+            # Shelves all round a room must not fill it.
+            simple = (
+                box if cv2.contourArea(box) < 1.3 * area else cv2.approxPolyDP(outline, 2, True)
+            )
+            cv2.fillPoly(drawn, [np.rint(simple).astype(np.int32)], (1,))
+    return (drawn > 0) & _grown(solid, 5)
 
 
 def _surveyed(

@@ -19,8 +19,16 @@ from laser_ros.research.simulation.mapping import make_map
 from laser_ros.research.simulation.optics import degrade
 from laser_ros.research.simulation.studio import Studio
 
-MAP_STYLES = "lidar", "lidar", "lidar", "depth", "depth", "plan", "semantic"
+MAP_STYLES = "lidar", "lidar", "lidar", "depth", "depth", "traced", "plan", "semantic"
 """Each view is paired with a map in each of these styles. The semantic one is last."""
+SHARES = (
+    (0.15, 0.15, 0.15, 0.12, 0.12, 0.09, 0.22, 0),
+    (0.27, 0.27, 0.27, 0.06, 0.06, 0.04, 0.03, 0),
+    (0.07, 0.07, 0.07, 0.28, 0.28, 0.20, 0.03, 0),
+    (0.01, 0.01, 0.01, 0.01, 0.01, 0.07, 0.88, 0),
+    (0, 0, 0, 0, 0, 0, 0, 1),
+)
+"""Of those maps, in what is learned for each `MapKind` and for labels. A kind may be misread."""
 NEGATIVES = 33
 """Wrong poses in each of three groups: all random, a random position, and a random heading."""
 

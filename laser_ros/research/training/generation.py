@@ -13,7 +13,7 @@ from laser_ros.research.simulation.studio import Studio
 from laser_ros.research.training.examples import write_examples
 from laser_ros.research.training.recipe import Recipe
 
-_SHARES = {"home": 5, "office": 5, "shop": 1, "lab": 1, "hospital": 1, "warehouse": 2, "hall": 1}
+_SHARES = {"home": 5, "office": 4, "shop": 2, "lab": 1, "hospital": 1, "warehouse": 3, "hall": 2}
 TRAINING = 1
 """Starts every training seed, which keeps these buildings apart from all others."""
 

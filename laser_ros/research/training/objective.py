@@ -7,6 +7,7 @@ from laser_ros.laser.augmentation import augment
 from laser_ros.laser.model import Model
 from laser_ros.research.training import losses
 from laser_ros.research.training.batches import Batch
+from laser_ros.research.training.examples import SHARES
 
 
 class Objective(nn.Module):
@@ -14,7 +15,7 @@ class Objective(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.shares = model, torch.tensor(SHARES, device=model.device)
         self._augment, self._rendering_losses = augment, losses.rendering_losses
 
     def compile_parts(self) -> None:
@@ -30,6 +31,6 @@ class Objective(nn.Module):
         with torch.autocast("cuda", torch.bfloat16, enabled=pictures.is_cuda):
             rings, depth = self.model(pictures, batch.views)
         codes, negatives = batch.codes.long(), batch.negatives.long()
-        parts = self._rendering_losses(self.model.codebooks, rings, codes, negatives)
+        parts = self._rendering_losses(self.model.codebooks, rings, codes, negatives, self.shares)
         parts["depth"] = losses.depth_loss(depth, batch.depth.float())
         return torch.stack([parts[name] for name in losses.WEIGHTS])

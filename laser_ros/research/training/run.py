@@ -13,7 +13,7 @@ from torch import distributed
 from laser_ros.errors import LaserRosError
 from laser_ros.laser.backbone import load_backbone
 from laser_ros.laser.model import Model
-from laser_ros.laser.storage import choose_device, save_model
+from laser_ros.laser.storage import choose_device, load_model, read_tensors, save_model
 from laser_ros.research.simulation.catalog import pack_catalog
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.training.generation import generate
@@ -27,6 +27,7 @@ _PATIENCE = timedelta(days=7)
 def train(
     folder: Path,
     recipe: Recipe,
+    start: Path | None,
     furniture: Path | None,
     backbone: Path | None,
     device: str | None,
@@ -35,7 +36,8 @@ def train(
 ) -> Path:
     """Generate the examples that are missing, train to the last step, and return the model file.
 
-    `furniture` is a folder of .sh3f libraries. Under `torchrun`, all processes share the folder.
+    `start` is a model to train further, and `furniture` a folder of .sh3f libraries. Under
+    `torchrun`, all processes share the folder.
     """
     if unknown := set(recipe.left_out) - set(KINDS):
         raise LaserRosError(
@@ -46,8 +48,12 @@ def train(
     chosen = choose_device(device or (f"cuda:{local_rank}" if torch.cuda.is_available() else None))
     cores = max(1, (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     torch.manual_seed(recipe.seed)
-    model = Model(load_backbone(backbone)).to(chosen)
+    model = load_model(start, backbone, "cpu") if start else Model(load_backbone(backbone))
+    if model.extended:
+        raise LaserRosError(f"{start} is extended: start from the model that it came from.")
     settings = {**asdict(recipe), "furniture": furniture is not None}
+    if start:
+        settings["start"] = read_tensors(start)[1].get("recipe")
     examples, output = folder / "examples", folder / "model.safetensors"
     if processes > 1:
         distributed.init_process_group(
@@ -65,7 +71,7 @@ def train(
     if processes > 1:
         distributed.barrier()
 
-    trainer = Trainer(model, recipe, folder / "checkpoint.safetensors")
+    trainer = Trainer(model.to(chosen), recipe, folder / "checkpoint.safetensors")
     if compiled:
         trainer.objective.compile_parts()
     for losses in trainer.run(examples, min(6, cores // 2)):

@@ -24,7 +24,7 @@ class Trainer:
     """Trains a model in place, with any other processes of the group. Resumes from a checkpoint."""
 
     def __init__(self, model: Model, recipe: Recipe, checkpoint: Path) -> None:
-        self.model, self.step = model.train(), 0
+        self.model, self.step = model.requires_grad_().train(), 0
         self._recipe, self._checkpoint = recipe, checkpoint
         self._cuda = model.device.type == "cuda"
         rates = {"backbone": recipe.backbone_learning_rate, "codebooks": recipe.learning_rate / 8}
@@ -75,8 +75,8 @@ class Trainer:
 
     def _learn(self, batch: Batch) -> Tensor:
         rate = max(1 / (self.step + 1), 5e-4)
-        self.model.codebooks.count(batch.codes[:, :-1].long(), semantic=False, rate=rate)
-        self.model.codebooks.count(batch.codes[:, -1].long(), semantic=True, rate=rate)
+        by_map = batch.codes.transpose(0, 1).flatten(1).long()
+        self.model.codebooks.count(by_map, self.objective.shares, rate)
         parts = self._shared_objective(batch)
         self._optimizer.zero_grad()
         (parts * self._weights).sum().backward()

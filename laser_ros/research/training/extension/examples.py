@@ -12,6 +12,7 @@ from laser_ros.arrays import Array
 from laser_ros.laser.cutting import cut
 from laser_ros.laser.model import Model
 from laser_ros.laser.view import View, view_of
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.research.simulation.mapping import make_map
 from laser_ros.research.simulation.panoramas import panorama, standpoints
@@ -49,4 +50,4 @@ def gather(model: Model, studio: Studio, index: int, seed: int) -> list[Example]
     eyes = planar.compose(poses.repeat(4, axis=0), np.array(mountings))
     rings = torch.stack([model.describe(*each)[0] for each in zip(pictures, views, strict=True)])
     maps = [make_map(rng, building, style, poses[:, :2]) for style in ("lidar", "semantic")]
-    return [Example(occupancy, eyes, views, rings) for occupancy in maps]
+    return [Example(occupancy, eyes, views, rings[:, MapKind.ANY].clone()) for occupancy in maps]

@@ -12,6 +12,7 @@ from torch.nn import functional
 from laser_ros.laser.extensions.point_codebooks import BOOKS, PointCodebooks, Points
 from laser_ros.laser.labels import true_codes
 from laser_ros.laser.model import Model
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.ray_layers import Label
 from laser_ros.maps.rays import ANGLES, DISTANCES, RayCaster, distance_m
 from laser_ros.progress import Progress
@@ -46,7 +47,7 @@ def add_point_codebooks(
         distances, angles = (torch.einsum("rd,kld->rkl", features, a) for a in books.additions())
         similarity = features @ shared.T
         similarity = similarity - similarity.amax(dim=1, keepdim=True)
-        masses = similarity.exp() * books.frequencies[int(examples[index].semantic)]
+        masses = similarity.exp() * books.frequencies_on(examples[index].semantic, MapKind.ANY)
         masses = masses.view(_RAYS, len(Label), DISTANCES, ANGLES)
         totals = torch.einsum("rlda,rka,rkd,lk->r", masses, angles.exp(), distances.exp(), shares)
         each = torch.arange(_RAYS)
