@@ -18,6 +18,7 @@ setup(
         "laser_ros.belief": ["*.safetensors"],
         "laser_ros.evaluation": ["*.html", "*.css", "*.js"],
         "laser_ros.laser": ["default.safetensors"],
+        "laser_ros.maps": ["*.safetensors"],
         "laser_ros.research.simulation": ["*.glsl"],
     },
     # No upper bounds: pip must be content with a Jetson's own torch and with ROS's NumPy.

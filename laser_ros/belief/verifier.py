@@ -1,6 +1,7 @@
 """The decision: is a pose right, with what probability, and if not, why? Every stage passes it."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
@@ -8,10 +9,11 @@ from scipy.special import expit, logit
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.fit import TURNS, Fit, Scores
-from laser_ros.belief.perceptron import load_perceptrons
 from laser_ros.estimate import Fault, Hypothesis, Reason
+from laser_ros.perceptron import load_perceptrons
 from laser_ros.settings import Sensor, VerifierSettings
 
+SHIPPED = Path(__file__).with_name("verifier.safetensors")
 JUDGES = "rivals", "unmapped"
 """The perceptrons for the cameras: against another place on the map, and against one off it."""
 _CHECK = "If this lasts, check the transforms of the lidar and the camera."
@@ -41,7 +43,7 @@ class Verifier:
 
     def __init__(self, area_m2: float, settings: VerifierSettings) -> None:
         self._area_m2, self._settings = area_m2, settings
-        self._learned = load_perceptrons()
+        self._learned = load_perceptrons(SHIPPED)
 
     def verify(self, fit: Fit, features: Array, state: State) -> Verdict:
         """A pose from the cameras' rays, with its `features_of`."""

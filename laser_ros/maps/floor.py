@@ -1,6 +1,7 @@
 """A map, made ready to be searched."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from laser_ros.arrays import Array
@@ -8,7 +9,7 @@ from laser_ros.maps import clouds
 from laser_ros.maps.completion import completed
 from laser_ros.maps.distance_field import DistanceField
 from laser_ros.maps.doorways import DoorwayCaster
-from laser_ros.maps.kinds import MapKind
+from laser_ros.maps.kinds import PLACES, MapKind, kind_features
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.outdoors import indoors
 from laser_ros.maps.ray_table import pose_grid, render_rings
@@ -33,6 +34,11 @@ class Floor:
         self.grid = pose_grid(occupancy)
         self.caster = (DoorwayCaster if self.semantic else RayCaster)(occupancy)
         self._occupancy = occupancy
+
+    def kind_features(self) -> Array:
+        """What tells its `kind`."""
+        cells = self.grid.cells[:: len(self.grid.cells) // PLACES + 1]
+        return kind_features(self._occupancy, self.caster, replace(self.grid, cells=cells).poses())
 
     @cached_property
     def rings(self) -> Array:

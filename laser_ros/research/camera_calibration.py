@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from laser_ros.arrays import Array
-from laser_ros.belief.perceptron import Perceptron
 from laser_ros.belief.verifier import JUDGES
 from laser_ros.evaluation.outcomes import compare, percent
 from laser_ros.laser.model import Model
 from laser_ros.laser.remembering import remembering
 from laser_ros.localizer import Localizer
 from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.perceptron import Perceptron
 from laser_ros.research.perceptrons import fit_classifier, folds
 from laser_ros.research.simulation.driving import Drive
 from laser_ros.research.simulation.flaws import cropped, is_mapped, with_flaws, with_unmapped_room

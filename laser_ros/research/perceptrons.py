@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from laser_ros.arrays import Array
-from laser_ros.belief.perceptron import Perceptron
+from laser_ros.perceptron import Perceptron
 
 _MEMBERS, _UNITS = 4, 12
 _STEPS, _BATCH, _FOLDS = 1500, 512, 3

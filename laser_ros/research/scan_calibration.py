@@ -11,11 +11,11 @@ from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import Filter
 from laser_ros.belief.lattice import Lattice
-from laser_ros.belief.perceptron import Perceptron
 from laser_ros.belief.verifier import bounded
 from laser_ros.maps.atlas import Atlas
 from laser_ros.maps.floor import Floor
 from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.perceptron import Perceptron
 from laser_ros.progress import Progress
 from laser_ros.ranges.candidates import Candidates, Ranking
 from laser_ros.ranges.lidar_health import LidarHealth

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from laser_ros.belief.perceptron import load_perceptrons, save_perceptrons
+from laser_ros.perceptron import load_perceptrons, save_perceptrons
 from laser_ros.research import camera_calibration, perceptrons, scan_calibration
 from laser_ros.research.validation import validation_drive
 

@@ -101,8 +101,8 @@ def calibrate(
     device: options.DeviceOption = None,
 ) -> None:
     """Learn the verifier in generated buildings. The defaults are those of the one that ships."""
-    from laser_ros.belief.perceptron import save_perceptrons
     from laser_ros.laser.storage import load_model
+    from laser_ros.perceptron import save_perceptrons
     from laser_ros.research import camera_calibration as cameras
     from laser_ros.research import scan_calibration as scans
     from laser_ros.research.simulation.layout import KINDS

@@ -1,4 +1,4 @@
-"""The small learned functions by which poses are ranked and verified."""
+"""The small learned functions by which maps are read, and poses are ranked and verified."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +9,6 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from laser_ros.arrays import Array
-
-SHIPPED = Path(__file__).with_name("verifier.safetensors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ def save_perceptrons(perceptrons: Mapping[str, Perceptron], path: Path) -> None:
 
 
 @cache
-def load_perceptrons(path: Path = SHIPPED) -> Mapping[str, Perceptron]:
+def load_perceptrons(path: Path) -> Mapping[str, Perceptron]:
     """What `save_perceptrons` wrote."""
     parts: dict[str, dict[str, Array]] = {}
     for key, values in load_file(path).items():
