@@ -33,6 +33,9 @@ _REASONS = {
 }
 
 
+_LEAST_FINDINGS = 0.15, np.radians(2), np.radians(2), 0.1
+
+
 class Stage(str, Enum):
     """What gave a pose."""
 
@@ -83,6 +86,39 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
+class Calibration:
+    """How the camera differs from what TF and its stamps say."""
+
+    offsets: Array
+    """The log of its true height over TF's, its pitch up and its yaw to the left in radians, and
+    the seconds by which an image is older than its stamp."""
+    covariance: Array
+    base_from_camera: Array
+    """What TF said."""
+
+    @property
+    def sigmas(self) -> Array:
+        """Of the offsets."""
+        return np.sqrt(self.covariance.diagonal())
+
+    def findings(self) -> list[str]:
+        """A sentence for each offset that is both sure and large enough to matter."""
+        log_height, pitch, yaw, delay_s = self.offsets
+        cm = 100 * self.base_from_camera[2, 3] * np.expm1(log_height)
+        texts = (
+            f"The camera seems {abs(cm):.0f} cm {'higher' if cm > 0 else 'lower'} than TF says.",
+            f"The camera seems to look {abs(np.degrees(pitch)):.0f}° further "
+            f"{'up' if pitch > 0 else 'down'} than TF says.",
+            f"The camera seems turned {abs(np.degrees(yaw)):.0f}° further "
+            f"{'left' if yaw > 0 else 'right'} than TF says.",
+            f"The images seem {abs(delay_s):.2f} s {'older' if delay_s > 0 else 'newer'} than "
+            "their stamps say.",
+        )
+        matters = np.abs(self.offsets) > np.maximum(3 * self.sigmas, _LEAST_FINDINGS)
+        return [text for text, each in zip(texts, matters, strict=True) if each]
+
+
+@dataclass(frozen=True, eq=False)
 class Prior:
     """Where the robot is thought to be at the start of a search. A sensor must confirm it."""
 
@@ -91,6 +127,7 @@ class Prior:
     """(x, y, yaw) when it was there, if it may have driven on since."""
     views: tuple[Array, ...] = ()
     """The `signature` of each view from there."""
+    calibration: Calibration | None = None
 
     @classmethod
     def at(cls, x: float, y: float, yaw: float, floor: int = 0) -> "Prior":
@@ -135,6 +172,8 @@ class Estimate:
     sensors: tuple[Sensor, ...] = ()
     """Those that this update used."""
     faults: tuple[Fault, ...] = ()
+    calibration: Calibration | None = None
+    """Of the camera, if there is only one and no site."""
 
     @property
     def localized(self) -> bool:

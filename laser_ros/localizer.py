@@ -33,6 +33,8 @@ from laser_ros.ranges.matcher import ScanMatcher
 from laser_ros.readings import Readings, SensorHealth
 from laser_ros.scr.relocalizer import Relocalizer
 from laser_ros.scr.site import Site
+from laser_ros.self_calibration import SelfCalibration
+from laser_ros.sensors.frame import Frame
 from laser_ros.sensors.raw_frames import AnyFrame
 from laser_ros.settings import DEFAULTS, Settings
 from laser_ros.waking import Start, prior_from
@@ -80,22 +82,26 @@ class Localizer:
         self._fitter = (
             fitter_for(model, atlas, settings) if model else Fitter(atlas.errors_m, settings)
         )
-        self._matcher, self._area_m2 = ScanMatcher(atlas, settings), atlas.area_m2
+        self._matcher, self._atlas = ScanMatcher(atlas, settings), atlas
         self._verifier = Verifier(atlas.area_m2, settings.verifier)
         self._health, self._start = SensorHealth(), Start(np.zeros(3))
-        self._last_fix: tuple[Hypothesis, Readings] | None = None
+        self._last_fix: tuple[Estimate, Readings] | None = None
+        # A site was taught with the camera as TF has it, and has its errors built in.
+        calibrates = settings.self_calibration.enabled and not self._site
+        self._calibration = SelfCalibration(settings, calibrates)
         self.reset()
 
     def reset(self, *priors: Prior) -> None:
         """Forget all evidence of the pose, and start from any priors.
 
-        What is known of faulty sensors stays.
+        What is known of faulty sensors, and of how the camera is mounted, stays.
         """
         if any(prior.hypothesis.floor not in self._floors for prior in priors):
             raise LaserRosError(
                 "The initial pose is on a floor that has no map. They count from 0."
             )
         self._priors = priors
+        self._calibration.restart(next((p.calibration for p in priors if p.calibration), None))
         self._frame: Stamped | None = None
         self._state = self._scan_state = self._filter.initial
         self._measured = Measurements()
@@ -117,7 +123,10 @@ class Localizer:
                 self._scan_state = bayes.update(bayes.predict(self._scan_state, every), every)
             self._outcome = outcome = self._decide(measured)
             modes = led_with(outcome.modes, outcome.verdict.probability)
-            self._hypotheses = tuple(mode.carried(planar.invert(self._eye)) for mode in modes)
+            on_base = [mode.carried(planar.invert(self._eye)) for mode in modes]
+            self._hypotheses = tuple(map(self._calibration.widened, on_base))
+            if (seen := measured.camera) and outcome.verdict.reason is None:
+                self._calibration.learn(on_base[0], seen.measurement, seen.views)
         return self._estimate(self._outcome.verdict, readings)
 
     def posterior(self, floor: int | None = None) -> Posterior:
@@ -141,7 +150,9 @@ class Localizer:
 
     def last_fix(self) -> Prior | None:
         """The last verified pose and what the cameras saw there, for `reset` after a restart."""
-        return prior_from(self._last_fix[0], self._last_fix[1].views) if self._last_fix else None
+        if not (last := self._last_fix):
+            return None
+        return prior_from(last[0].best, last[1].views, last[0].calibration)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -154,7 +165,8 @@ class Localizer:
 
     def _read(self, frames: Sequence[AnyFrame]) -> Readings:
         """Sort out the frames, and start a search unless odometry links them to the last."""
-        readings = Readings(frames, self._health, bool(self._site))
+        images = self._calibration.corrected([each for each in frames if isinstance(each, Frame)])
+        readings = Readings(frames, images, self._health, bool(self._site))
         self._health = readings.health
         if readings.discredits_scans:
             self._scan_state, self._last_fix = self._filter.initial, None
@@ -202,7 +214,9 @@ class Localizer:
 
     def _by_cameras(self, measured: Measurements) -> _Outcome:
         state, belief = self._state, self._state.belief
-        fit, modes = ranked(find_modes(belief), lambda m: self._fit(m, state), self._settings.fit)
+        fit, rival, modes = ranked(
+            find_modes(belief), lambda m: self._fit(m, state), self._settings.fit
+        )
         if seen := measured.camera:
             belief, modes = self._start.recognize(belief, modes, seen.views, self._settings.prior)
             if self._site:
@@ -211,8 +225,8 @@ class Localizer:
         if best.stage is Stage.LASER:
             # A weak solution of a site may have moved the lead to a mode that was not fitted.
             fit = fit if best.is_near(fit.hypothesis) else self._fitter.check(best, state)
-            rays, fit = self._fitter.rays(best, state), replace(fit, hypothesis=best)
-            features = features_of(fit, rays, state, self._area_m2)
+            fit = replace(fit, hypothesis=best)
+            features = features_of(fit, rival, self._fitter.rays(fit, state), state, self._atlas)
             verdict = self._verifier.verify(fit, features, state)
         else:
             verdict = self._verifier.verify_solution(best, self._fitter.check(best, state))
@@ -223,7 +237,14 @@ class Localizer:
         return self._fitter.fit(mode, state)
 
     def _estimate(self, verdict: Verdict, readings: Readings) -> Estimate:
-        if verdict.reason is None:
-            self._last_fix = self._hypotheses[0], readings
-        faults, stamp_ns = (*readings.faults, *verdict.faults), readings.reference.stamp_ns
-        return Estimate(stamp_ns, self._hypotheses, verdict.reason, readings.sensors, faults)
+        estimate = Estimate(
+            readings.reference.stamp_ns,
+            self._hypotheses,
+            verdict.reason,
+            readings.sensors,
+            (*readings.faults, *verdict.faults),
+            self._calibration.calibration,
+        )
+        if estimate.localized:
+            self._last_fix = estimate, readings
+        return estimate

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from laser_ros import planar
+from laser_ros.arrays import Array
 from laser_ros.errors import LaserRosError, one_line
-from laser_ros.estimate import Hypothesis, Prior
+from laser_ros.estimate import Calibration, Hypothesis, Prior
 from laser_ros.files import output_file
 from laser_ros.handover.fix import Fix
 from laser_ros.maps.identity import MapIdentity
@@ -41,9 +42,8 @@ class Memory:
             pose = np.array(stored["pose"], float).reshape(3)
             covariance = np.array(stored["covariance"], float).reshape(3, 3)
             views = tuple(np.frombuffer(bytes.fromhex(each), np.uint8) for each in stored["views"])
-            np.linalg.cholesky(covariance)
-            if not np.isfinite([*pose, *covariance.flat]).all():
-                raise ValueError("a number is not finite")
+            _check(pose, covariance)
+            calibration = _calibration(stored["camera"]) if stored.get("camera") else None
         except FileNotFoundError:
             return None
         except (
@@ -62,7 +62,8 @@ class Memory:
             raise LaserRosError(
                 f"{self.path} is of another map, which has {differences[-1]}. {_PASSED_OVER}"
             )
-        return Prior(Hypothesis(pose, covariance, 1.0, floor=differences.index("")), views=views)
+        guess = Hypothesis(pose, covariance, 1.0, floor=differences.index(""))
+        return Prior(guess, views=views, calibration=calibration)
 
     def write(self, prior: Prior) -> None:
         """Replace the file in one step. One that could not be read is kept as NAME.unread."""
@@ -74,12 +75,27 @@ class Memory:
             "covariance": guess.covariance.tolist(),
             "views": [each.tobytes().hex() for each in prior.views],
         }
+        if prior.calibration:
+            stored["camera"] = {name: a.tolist() for name, a in vars(prior.calibration).items()}
         with output_file(self.path, "--memory (the node's memory)") as file:
             file.write(json.dumps(stored) + "\n")
             # It may be a later release's, or no memory file at all.
             if self._is_unread and self.path.exists():
                 self.path.replace(self.path.with_name(f"{self.path.name}.unread"))
         self._is_unread = False
+
+
+def _calibration(stored: dict[str, list[float]]) -> Calibration:
+    shapes = {"offsets": (4,), "covariance": (4, 4), "base_from_camera": (4, 4)}
+    known = Calibration(**{n: np.array(stored[n], float).reshape(s) for n, s in shapes.items()})
+    _check(np.append(known.offsets, known.base_from_camera), known.covariance)
+    return known
+
+
+def _check(numbers: Array, covariance: Array) -> None:
+    np.linalg.cholesky(covariance)
+    if not np.isfinite([*numbers, *covariance.flat]).all():
+        raise ValueError("a number is not finite")
 
 
 class WriteSchedule:

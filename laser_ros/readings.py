@@ -31,10 +31,16 @@ class SensorHealth:
 class Readings:
     """The first frame is the reference: it gives the stamp, and the base's pose in the odometry."""
 
-    def __init__(self, frames: Sequence[AnyFrame], before: SensorHealth, has_site: bool) -> None:
+    def __init__(
+        self,
+        frames: Sequence[AnyFrame],
+        images: Sequence[Frame],
+        before: SensorHealth,
+        has_site: bool,
+    ) -> None:
+        """`images` stand in for those among the frames, as self-calibration has corrected them."""
         self.reference: Stamped = frames[0]
         self.faults: list[Fault] = []
-        images = [frame for frame in frames if isinstance(frame, Frame)]
         self.views = ViewBatch(images, self.reference, has_site)
         self.faults += self.views.faults
 

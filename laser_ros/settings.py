@@ -32,6 +32,14 @@ class CameraSettings:
     """Thumbnails that differ by fewer grey levels than this are partly the same picture."""
     same_picture: float = 0.25
     """Below this share of `fresh_grey`, a parked robot's picture needs no new answer."""
+    stretch_sigmas: tuple[float, float] = 1.0, 5.0
+    misplaced: float = 0.08
+    """All rays are off together by the first of those, in distance levels. With this chance the
+    camera is not where TF says, and they are off by the second."""
+    grid_stretch: int = 4
+    grid_stretch_odds: float = 0.03
+    most_stretched_m2: float = 1000.0
+    """On a map up to this size, the grid also tries each view that much longer and shorter."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,8 @@ class FilterSettings:
     """The probability that a refuted belief gives up."""
     lost: float = 0.5
     """With more probability than this outside the live cells, the search is global."""
+    slip: float = 0.02
+    """The chance, at each step, that the wheels spun and the robot hardly moved."""
     budget: CellBudget = CellBudget(100_000, 0.1)
     scan_budget: CellBudget = CellBudget(2000, 0.03)
     """A scan rules out far more than a picture does."""
@@ -223,6 +233,24 @@ class PriorSettings:
 
 
 @dataclass(frozen=True)
+class SelfCalibrationSettings:
+    """Estimating what TF gets wrong. Fours are in the order of `Calibration.offsets`."""
+
+    enabled: bool = True
+    sigmas: tuple[float, float, float, float] = 0.15, 0.03, 0.028, 0.04
+    """Before anything is known."""
+    wander: float = 0.02
+    restart_wander: float = 0.3
+    """Shares of those, by which the offsets may change with each new view and at a restart."""
+    bias_levels: float = 0.8
+    """The network's own error of scale in a building, which looks like one of height."""
+    least_novelty: float = 0.3
+    used_from: tuple[float, float] = 1.5, 2.5
+    """An offset is used in part from the first number of its own standard deviations, and wholly
+    from the second."""
+
+
+@dataclass(frozen=True)
 class Settings:
     """What a `Localizer` takes. The node and the commands use the same names."""
 
@@ -240,6 +268,7 @@ class Settings:
     fit: FitSettings = FitSettings()
     matching: MatchingSettings = MatchingSettings()
     prior: PriorSettings = PriorSettings()
+    self_calibration: SelfCalibrationSettings = SelfCalibrationSettings()
     site: SiteSettings = SiteSettings()
     verifier: VerifierSettings = VerifierSettings()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING
 
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Estimate, Fault
+from laser_ros.estimate import Calibration, Estimate, Fault
 from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.sensors.raw_frames import Skipped, sensor_of
 from laser_ros.sensors.tum import stamp_text
@@ -38,6 +38,8 @@ class Summary:
     """The updates that each sensor had a part in."""
     faults: dict[Sensor, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Of the other sensors, and of frames that were used all the same."""
+    calibration: Calibration | None = None
+    """At the end."""
 
     @property
     def sensors(self) -> list[str]:
@@ -53,6 +55,10 @@ class Summary:
         for sensor, faults in self.faults.items():
             ((message, count),) = faults.most_common(1)
             notes.append(f"The {sensor.value}, at {count} of the updates: {message}")
+        if self.calibration and (findings := self.calibration.findings()):
+            notes.append(
+                " ".join([*findings, "That was allowed for, but correct it at its source."])
+            )
         if self.without_odometry:
             notes.append(
                 f"No odometry in the frame {bag.rig.odom_frame!r} at {self.without_odometry} of "
@@ -90,6 +96,7 @@ class Run:
                 summary.faults[fault.sensor][fault.message] += 1
         summary.used.update(estimate.sensors)
         summary.answered += 1
+        summary.calibration = estimate.calibration
         summary.localized += estimate.localized
         summary.without_odometry += frame_set.frames[0].odom_from_base is None
         return estimate

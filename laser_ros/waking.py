@@ -11,7 +11,7 @@ from laser_ros.belief.filter import State
 from laser_ros.belief.grid import Belief
 from laser_ros.belief.prior import favouring
 from laser_ros.belief.sharpening import mass_around, sharpen
-from laser_ros.estimate import Finding, Hypothesis, Prior, Stage
+from laser_ros.estimate import Calibration, Finding, Hypothesis, Prior, Stage
 from laser_ros.laser.signature import SHAPE, likeness, signature
 from laser_ros.laser.view_batch import ViewBatch
 from laser_ros.odometry import Stamped, driven, odom_pose, step_between
@@ -23,9 +23,10 @@ _STILL_SCALE = 0.1
 """The robot has not moved within this multiple of the same pose."""
 
 
-def prior_from(fix: Hypothesis, views: ViewBatch) -> Prior:
+def prior_from(fix: Hypothesis, views: ViewBatch, calibration: Calibration | None) -> Prior:
     """What is remembered of a verified pose."""
-    return Prior(fix, views=tuple(signature(picture).ravel() for picture in views.pictures))
+    signatures = tuple(signature(picture).ravel() for picture in views.pictures)
+    return Prior(fix, views=signatures, calibration=calibration)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,8 @@ from laser_ros.belief.filter import State
 from laser_ros.belief.fit import Fit, Scores
 from laser_ros.belief.measurement import Rays
 from laser_ros.estimate import Hypothesis
+from laser_ros.maps.atlas import Atlas
+from laser_ros.maps.kinds import MapKind
 from laser_ros.maps.rays import DISTANCES, Label
 from laser_ros.settings import Sensor
 
@@ -20,11 +22,15 @@ _EDGE_LEVELS, _NEAR_LEVELS = 5, 6
 
 
 def features_of(
-    fit: Fit, rays: Mapping[Sensor, Sequence[tuple[Rays, float]]], state: State, area_m2: float
+    fit: Fit,
+    rival: Fit | None,
+    rays: Mapping[Sensor, Sequence[tuple[Rays, float]]],
+    state: State,
+    atlas: Atlas,
 ) -> Array:
     """The belief's side, and then each sensor's, which is all zeros where there is no such one."""
     lead = max(state.evidence - state.led_from, 0) / len(fit.scores)
-    parts = [_of_belief(fit.hypothesis, state, area_m2)]
+    parts = [_of_belief(fit.hypothesis, state, atlas.area_m2), _of_fits(fit, rival, atlas.kind)]
     for sensor in _SENSORS:
         if scores := fit.scores.get(sensor):
             parts += [_of_scores(scores, lead), _of_residuals(rays[sensor])]
@@ -47,6 +53,14 @@ def _of_belief(best: Hypothesis, state: State, area_m2: float) -> Array:
             abs(np.exp(1j * yaw).mean()),
         ]
     )
+
+
+def _of_fits(fit: Fit, rival: Fit | None, kind: MapKind) -> Array:
+    """The stretch that the pose needs, its lead over the best rival's fit, and the kind of map."""
+    worth = sum(each.worths.sum() for each in fit.scores.values()) + 1e-6
+    lead = np.clip((fit.total - rival.total) / worth, -0.5, 1.5) if rival else 1.5
+    stretches = abs(fit.stretch), min(abs(fit.stretch), 2)
+    return np.array([*stretches, lead, rival is None, *(kind is each for each in MapKind)])
 
 
 def _of_scores(scores: Scores, lead: float) -> Array:

@@ -5,20 +5,19 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.linalg import block_diag
 
 from laser_ros import planar
-from laser_ros.arrays import Array
+from laser_ros.arrays import Array, even_draws
 from laser_ros.belief.filter import State
-from laser_ros.belief.measurement import Rays, Track
+from laser_ros.belief.measurement import Rays, Track, stretched
 from laser_ros.belief.modes import moments
 from laser_ros.estimate import Hypothesis
 from laser_ros.odometry import drift
 from laser_ros.settings import Sensor, Settings
 
-# Evenly spread stand-ins for draws from a normal distribution. They make the fit repeatable.
-_HALF = ndtri((0.5 + np.arange(1, 49)[:, None] / 1.2207440846 ** np.arange(1, 4)) % 1)
-_DRAWS = np.concatenate([_HALF, -_HALF])
+_DRAWS = even_draws(96, 4)
+_STRETCHES, _STRETCH_SLACK = np.arange(-8, 9, 2), 1.2
 _TYPICAL_RAY_M = 3
 TURNS = np.radians([0, 45, 90, 135, 180, -135, -90, -45])
 
@@ -39,6 +38,13 @@ class Fit:
 
     hypothesis: Hypothesis
     scores: Mapping[Sensor, Scores]
+    stretch: float = 0.0
+    """See `PoseScore`."""
+
+    @property
+    def total(self) -> float:
+        """The sum of the scores, each by its worth."""
+        return float(sum(each.achieved @ each.worths for each in self.scores.values()))
 
 
 class _Window:
@@ -63,11 +69,11 @@ class _Window:
         return self._gain * self._score(poses, self._rays) @ self._weights
 
     def surplus(self, poses: Array, neutral_share: float) -> Array:
-        beyond = self._score(poses, self._rays) - neutral_share * self._expected
+        beyond = self._score(stretched(poses), self._rays) - neutral_share * self._expected
         return beyond @ self._weights / max(self._weights.sum(), 1e-9)
 
-    def rays(self, pose: Array) -> list[tuple[Rays, float]]:
-        places = planar.compose(pose, self._eye_from_each)
+    def rays(self, pose: Array, stretch: float) -> list[tuple[Rays, float]]:
+        places = stretched(planar.compose(pose, self._eye_from_each), stretch)
         parts = zip(self._track.measurements, places, self._weights, strict=True)
         return [(each.rays(self._floor, place), weight) for each, place, weight in parts]
 
@@ -83,34 +89,42 @@ class Fitter:
         self._map_errors_m, self._settings = map_errors_m, settings
 
     def fit(self, mode: Hypothesis, state: State) -> Fit:
-        """The mode serves as the prior."""
+        """The mode serves as the prior. The cameras' stretch is fitted with the pose."""
         limits, windows = self._settings.fit, self._windows(mode, state)
-        pose, covariance = mode.pose, mode.covariance + np.diag(limits.slack) ** 2
-        prior_information = np.linalg.inv(2 * covariance)
+        widened = mode.covariance + np.diag(limits.slack) ** 2
+        prior_information = np.linalg.inv(2 * widened)
+
+        def log_posterior(poses: Array) -> Array:
+            offsets = planar.difference(poses[:, :3], mode.pose)
+            total = -0.5 * ((offsets @ prior_information) * offsets).sum(axis=1)
+            total += self._log_stretch_prior(poses[:, 3])
+            return total + sum(each.log_likelihood(poses) for each in windows.values())
+
+        tried = stretched(np.tile(mode.pose, (len(_STRETCHES), 1)), _STRETCHES)
+        pose = tried[log_posterior(tried).argmax()]
+        covariance = block_diag(widened, _STRETCH_SLACK**2)
         for _ in range(limits.rounds):
             poses = pose + _DRAWS @ np.linalg.cholesky(1.5 * covariance).T
-            offsets = planar.difference(poses, mode.pose)
-            log_prior = -0.5 * ((offsets @ prior_information) * offsets).sum(axis=1)
-            log_weights = sum(each.log_likelihood(poses) for each in windows.values()) + log_prior
-            log_weights += 0.5 * (_DRAWS**2).sum(axis=1)
+            log_weights = log_posterior(poses) + 0.5 * (_DRAWS**2).sum(axis=1)
             weights = np.exp(log_weights - log_weights.max())
             pose, spread = moments(poses, weights)
             covariance = spread + covariance / 16
-        covariance = covariance * np.outer(limits.calibration, limits.calibration)
+        covariance = covariance[:3, :3] * np.outer(limits.calibration, limits.calibration)
         covariance += np.diag(self._map_errors_m[mode.floor] * np.array([1, 1, 0.25])) ** 2
         # Eight poses drawn by weight show how well every ray fits.
         drawn = poses[np.searchsorted(weights.cumsum(), weights.sum() * np.arange(0.5, 8) / 8)]
         scores = {sensor: window.scores(drawn) for sensor, window in windows.items()}
-        return Fit(replace(mode, pose=pose, covariance=covariance), scores)
+        return Fit(replace(mode, pose=pose[:3], covariance=covariance), scores, float(pose[3]))
 
     def check(self, solution: Hypothesis, state: State) -> Fit:
         """The scores of a pose that is exact already."""
-        windows = self._windows(solution, state).items()
-        return Fit(solution, {name: each.scores(solution.pose[None]) for name, each in windows})
+        windows, pose = self._windows(solution, state).items(), stretched(solution.pose[None])
+        return Fit(solution, {name: each.scores(pose) for name, each in windows})
 
-    def rays(self, best: Hypothesis, state: State) -> dict[Sensor, list[tuple[Rays, float]]]:
+    def rays(self, fit: Fit, state: State) -> dict[Sensor, list[tuple[Rays, float]]]:
         """Of each sensor's recent measurements, with their weights."""
-        return {name: each.rays(best.pose) for name, each in self._windows(best, state).items()}
+        windows = self._windows(fit.hypothesis, state).items()
+        return {name: each.rays(fit.hypothesis.pose, fit.stretch) for name, each in windows}
 
     def turning(self, solution: Hypothesis, state: State, pivot: complex) -> Array:
         """[TURNS]: the cameras' surplus if the eye were turned about a point of its own frame.
@@ -133,6 +147,11 @@ class Fitter:
                 tracks
             )
         return scores
+
+    def _log_stretch_prior(self, stretches: Array) -> Array:
+        limits = self._settings.camera
+        sigmas, chances = np.array(limits.stretch_sigmas), (1 - limits.misplaced, limits.misplaced)
+        return np.log(np.exp(-0.5 * (stretches[:, None] / sigmas) ** 2) / sigmas @ chances)
 
     def _windows(self, mode: Hypothesis, state: State) -> dict[Sensor, _Window]:
         return {

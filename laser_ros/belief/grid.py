@@ -19,6 +19,8 @@ _LOST_M = 1.0
 """A step with more drift than this leaves nothing worth keeping. It is shorter than REACH."""
 _NEGLIGIBLE = 1e-8
 """A cell with less probability than this is dropped."""
+_SLIPPED_M, _SLIPPED_SHARE = 0.15, 0.35
+"""A robot whose wheels spin is taken to go that share of the step, and at most that far."""
 _CROSS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
 
 
@@ -37,7 +39,7 @@ class Belief:
     """[cells, HEADINGS]."""
     elsewhere: float
     """The rest of the probability, which is spread evenly over the whole lattice."""
-    slips: Array
+    remainders: Array
     """[HEADINGS, 2]: how far each heading's poses are from their cells' centres, in cells."""
     turn: float
     """Heading h is `h * HEADING_STEP + turn` from the grid's x."""
@@ -57,10 +59,13 @@ class Belief:
         """map_from_eye [..., 3] of one floor's cells at these headings, which broadcast."""
         grid = self.lattice.grids[floor]
         places = grid.cells[cells - self.lattice.starts[floor]]
-        # A cell's centre and a heading's slip add up, so each is turned into the map only once.
+        # A cell's centre and a heading's remainder add up, so each is turned into the map once.
         x, y, yaw = grid.map_from_grid
         turn = CELL_M * np.exp(1j * yaw)
-        positions = (places + 0.5) @ (turn, 1j * turn) + self.slips[headings] @ (turn, 1j * turn)
+        positions = (places + 0.5) @ (turn, 1j * turn) + self.remainders[headings] @ (
+            turn,
+            1j * turn,
+        )
         poses = np.empty((*positions.shape, 3))
         poses[..., 0], poses[..., 1] = x + positions.real, y + positions.imag
         poses[..., 2] = planar.wrap(self.headings[headings] + yaw)
@@ -98,24 +103,36 @@ class Belief:
         probability = self.probability.index_select(0, rows)
         return replace(self, cells=self.cells[rows], probability=probability, elsewhere=elsewhere)
 
-    def moved(self, step: Array, position_variance: float, heading_variance: float) -> "Belief":
-        """After the eye has moved by `step`, in its own frame, with this much drift."""
+    def moved(
+        self, step: Array, position_variance: float, heading_variance: float, slip: float = 0.0
+    ) -> "Belief":
+        """After the eye has moved by `step`, in its own frame, with this much drift.
+
+        With the chance `slip`, it has gone only a little of the way.
+        """
         if position_variance > _LOST_M**2:
             return Belief.unknown(self.lattice)
         travel = complex(step[0], step[1]) * np.exp(1j * self.headings) / CELL_M
-        travel += self.slips @ (1, 1j)
-        whole, rest = np.rint(travel), travel - np.rint(travel)
-        shifts, shift_of_heading = np.unique(whole, return_inverse=True)
+        exact, length = travel + self.remainders @ (1, 1j), abs(travel[0])
+        whole, rest, chances = np.rint(exact)[None], exact - np.rint(exact), [1.0]
+        if slip and length * CELL_M > _SLIPPED_M:
+            missed = 1 - min(_SLIPPED_SHARE, _SLIPPED_M / CELL_M / length)
+            whole, chances = np.vstack([whole, whole - np.rint(missed * travel)]), [1 - slip, slip]
+        shifts, shift_of_heading = np.unique(whole.ravel(), return_inverse=True)
         offsets = np.column_stack([shifts.real, shifts.imag]).astype(int)
-        choice = torch.from_numpy(shift_of_heading).to(self.lattice.device)
+        choice = torch.from_numpy(shift_of_heading).to(self.lattice.device).view(whole.shape)
         share = 2 * position_variance / CELL_M**2
         passes = math.ceil(share / 0.8)
-        cells = self._reached(offsets, choice, passes)
+        cells = self._reached(offsets, choice, chances, passes)
 
         # Row 0 is empty: it is the source of poses that would have come from no live cell.
         sources = _rows(self.lattice, self.cells).take(self.lattice.beside(cells, -offsets).long())
         padded = functional.pad(self.probability, (0, 0, 1, 0))
-        probability = padded.gather(0, sources.gather(1, choice.expand(len(cells), -1)))
+        probability, *slipped = (
+            padded.gather(0, sources.gather(1, each.expand(len(cells), -1))) for each in choice
+        )
+        for behind in slipped:
+            probability.lerp_(behind, slip)
 
         neighbours = _rows(self.lattice, cells).take(self.lattice.beside(cells, _CROSS).long()) - 1
         itself = torch.arange(len(cells), device=cells.device)[:, None]
@@ -130,16 +147,19 @@ class Belief:
         # The live cells take their share of the doubt, which also keeps them from underflowing.
         each = (self.elsewhere + _KIDNAP) / len(self.lattice)
         probability += each / HEADINGS
-        slips = np.roll(np.column_stack([rest.real, rest.imag]), steps, axis=0)
-        turned = replace(self, slips=slips, turn=turn - steps * HEADING_STEP)
+        remainders = np.roll(np.column_stack([rest.real, rest.imag]), steps, axis=0)
+        turned = replace(self, remainders=remainders, turn=turn - steps * HEADING_STEP)
         return turned._holding(cells, probability, each * (len(self.lattice) - len(cells)))
 
-    def _reached(self, offsets: Array, offset_of_heading: Tensor, margin: int) -> Tensor:
+    def _reached(
+        self, offsets: Array, offset_of_heading: Tensor, chances: list[float], margin: int
+    ) -> Tensor:
         """The cells that the probability moves to, and those within a margin of them."""
         lattice = self.lattice
         if len(self.cells) > 0.7 * len(lattice):
             return torch.arange(len(lattice), device=lattice.device)
-        moving = self.probability @ functional.one_hot(offset_of_heading).float()
+        ways = functional.one_hot(offset_of_heading).float()
+        moving = self.probability @ (ways.movedim(0, 2) @ ways.new_tensor(chances))
         cells = lattice.beside(self.cells, offsets).masked_fill_(moving < _NEGLIGIBLE / 2, -1)
         reached = torch.zeros(len(lattice) + 1, dtype=torch.bool, device=lattice.device)
         reached.index_fill_(0, cells.flatten().long(), True)

@@ -13,8 +13,17 @@ from laser_ros.settings import Sensor
 GridScore = Callable[[Tensor], Tensor]
 """Gives scores [cells, HEADINGS], for cells in rising order."""
 PoseScore = Callable[[Array, int], Array]
-"""Gives scores [poses, measurements] for poses [poses, 3]. It may cut each pose's rays to about
-the number that it is given, unless that is 0."""
+"""Gives scores [poses, measurements] for stretched poses [poses, 4]. It may cut each pose's rays to
+about the number that it is given, unless that is 0.
+
+A stretched pose ends with the distance levels by which the true rays are longer than a camera
+thinks, as when it is higher than TF says. Sensors that measure ranges ignore that.
+"""
+
+
+def stretched(poses: Array, stretches: Array | float = 0.0) -> Array:
+    """Poses [n, 3], as `PoseScore` takes them."""
+    return np.column_stack([poses, np.broadcast_to(stretches, len(poses))])
 
 
 class Rays(NamedTuple):
@@ -59,7 +68,7 @@ class Measurement(Protocol):
         """Scores exact poses, for each measurement in a track of the same sensor."""
 
     def rays(self, floor: int, pose: Array) -> Rays:
-        """From a pose of the eye."""
+        """From a stretched pose of the eye."""
 
     def expected_score(self, floor: int | None = None) -> float:
         """What the true pose should score on a floor, or at least on any."""

@@ -58,7 +58,7 @@ def find_modes(belief: Belief) -> list[Hypothesis]:
 
 
 def moments(poses: Array, weights: Array) -> tuple[Array, Array]:
-    """The weighted mean and covariance of poses [n, 3] that lie within half a turn."""
+    """The weighted mean and covariance of poses [n, 3 or more] that lie within half a turn."""
     weights, reference = weights / weights.sum(), poses[weights.argmax()]
     offsets = planar.difference(poses, reference)
     mean = weights @ offsets

@@ -18,7 +18,7 @@ MOST_CELLS = 16_384
 def to_posterior(belief: Belief, floor: int, eye_from_base: Array) -> Posterior:
     """Each hypothesis on this floor goes to the bin that holds its base."""
     lattice, grid = belief.lattice, belief.lattice.grids[floor]
-    headed = np.column_stack([belief.slips * CELL_M, belief.headings])
+    headed = np.column_stack([belief.remainders * CELL_M, belief.headings])
     bases = planar.compose(headed, eye_from_base)
     margin = math.ceil(np.hypot(*eye_from_base[:2]) / CELL_M) + 1
     low, high = lattice.bounds[floor]

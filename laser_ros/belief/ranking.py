@@ -16,13 +16,12 @@ FLANK = 1.5
 
 def ranked(
     modes: Sequence[Hypothesis], fit: Callable[[Hypothesis], Fit], settings: FitSettings
-) -> tuple[Fit, list[Hypothesis]]:
-    """The best fit, and all the modes in their new order."""
+) -> tuple[Fit, Fit | None, list[Hypothesis]]:
+    """The best fit, its best rival's if there is one, and all the modes in their new order."""
     least = settings.least_share * modes[0].probability
     leaders = [mode for mode in modes[: settings.modes] if mode.probability >= least]
     fits = list(map(fit, leaders))
-    totals = [sum(s.achieved @ s.worths for s in each.scores.values()) for each in fits]
-    merits = settings.ranking_gain * np.array(totals)
+    merits = settings.ranking_gain * np.array([each.total for each in fits])
     before = np.array([mode.probability for mode in leaders])
     masses = before * np.exp(merits - merits.max())
     masses *= before.sum() / masses.sum()
@@ -36,7 +35,9 @@ def ranked(
     rivals = sorted(
         (m for m in weighed if not m.is_near(best, FLANK)), key=lambda m: -m.probability
     )
-    return replace(fits[masses.argmax()], hypothesis=merged), [merged, *rivals]
+    apart = (each for each in fits if not each.hypothesis.is_near(best, FLANK))
+    rival = max(apart, key=lambda each: each.total, default=None)
+    return replace(fits[masses.argmax()], hypothesis=merged), rival, [merged, *rivals]
 
 
 def led_with(modes: Sequence[Hypothesis], probability: float) -> list[Hypothesis]:

@@ -15,7 +15,7 @@ from laser_ros.laser.ring import on_ring, pooled
 from laser_ros.laser.view import COLUMNS, View
 from laser_ros.laser.view_batch import change
 from laser_ros.maps.atlas import Atlas
-from laser_ros.maps.rays import DISTANCES, without_angle
+from laser_ros.maps.rays import DISTANCES, farther, without_angle
 from laser_ros.settings import CameraSettings, Sensor
 
 
@@ -68,7 +68,13 @@ class CameraMeasurement:
         for fan in self.fans:
             x, y, yaw = planar.compose(np.array([0, 0, turn]), fan.eye_from_view)
             rings.append(on_ring(fan.grid_table, fan.view, yaw, complex(x, y)))
-        return self.atlas.scorer.against(pooled(rings, self.shares))
+        ring, scorer, limits = pooled(rings, self.shares), self.atlas.scorer, self.settings
+        plain = scorer.against(ring)
+        if self.atlas.area_m2 > limits.most_stretched_m2:
+            return plain
+        longer, shorter = (scorer.against(ring, side * limits.grid_stretch) for side in (1, -1))
+        cost = math.log(limits.grid_stretch_odds) / (self.gain * self.breadth)
+        return lambda cells: plain(cells).maximum(longer(cells).maximum(shorter(cells)).add_(cost))
 
     def pose_score(
         self, floor: int, track: Sequence["CameraMeasurement"], eye_from_each: Array
@@ -85,6 +91,7 @@ class CameraMeasurement:
             stride = 2 ** int(np.clip(round(math.log2(excess)), 0, 3))
             columns = np.arange(0, COLUMNS, stride) + 3 * each % stride
             codes = caster.cast(planar.compose(poses[:, None], origins), bearings[each, columns])
+            codes = farther(codes, -np.rint(poses[:, 3, None, None]).astype(np.int32))
             entries = codes + columns * fans[0].exact_table.shape[1]
             ratios = np.array([fan.exact_table.take(entries[:, i]) for i, fan in enumerate(fans)])
             return (ratios @ np.full(len(columns[0]), stride / COLUMNS)).T @ by_owner
@@ -95,6 +102,7 @@ class CameraMeasurement:
         caster, parts = self.atlas.floors[floor].caster, []
         for fan in self.fans:
             codes = caster.cast(planar.compose(pose, fan.eye_from_view), fan.view.bearings)
+            codes = farther(codes, -round(pose[3]))
             ratios = fan.exact_table[np.arange(COLUMNS), codes]
             parts.append((ratios, without_angle(codes), without_angle(fan.likeliest) % DISTANCES))
         return Rays(*map(np.concatenate, zip(*parts, strict=True)))

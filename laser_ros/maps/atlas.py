@@ -1,6 +1,7 @@
 """All the floors that one localizer searches."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 
@@ -17,6 +18,10 @@ class Atlas:
         self.floors, self.device = floors, device
         self.errors_m = [floor.error_m for floor in floors]
         self.area_m2 = sum(len(floor.grid.cells) for floor in floors) * CELL_M**2
-        kinds = {floor.kind for floor in floors}
-        self.kind = kinds.pop() if len(kinds) == 1 else MapKind.ANY
         self.scorer = Scorer([floor.rings for floor in floors], device)
+
+    @cached_property
+    def kind(self) -> MapKind:
+        """That of all the floors."""
+        kinds = {floor.kind for floor in self.floors}
+        return kinds.pop() if len(kinds) == 1 else MapKind.ANY

@@ -9,9 +9,10 @@ from laser_ros.maps import clouds
 from laser_ros.maps.completion import completed
 from laser_ros.maps.distance_field import DistanceField
 from laser_ros.maps.doorways import DoorwayCaster
-from laser_ros.maps.kinds import PLACES, MapKind, kind_features
+from laser_ros.maps.kinds import PLACES, MapKind, kind_features, kind_of
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.outdoors import indoors
+from laser_ros.maps.paint import without_paint
 from laser_ros.maps.ray_table import pose_grid, render_rings
 from laser_ros.maps.rays import RayCaster, cached_for_map
 
@@ -24,16 +25,21 @@ class Floor:
     ) -> None:
         """`relabel` is for a model that tells more kinds of surface apart than the map does."""
         self.semantic = occupancy.labels is not None
-        self.kind = MapKind.ANY
         self.error_m = 0.02
         """By how much the map's walls may be off, all together."""
         if clouds.is_cloud(occupancy):
             occupancy, self.error_m = clouds.ridges(occupancy), clouds.ERROR_M
-        occupancy = completed(indoors(occupancy))
+        occupancy = completed(indoors(occupancy if self.semantic else without_paint(occupancy)))
         occupancy = relabel(occupancy) if relabel else occupancy
         self.grid = pose_grid(occupancy)
         self.caster = (DoorwayCaster if self.semantic else RayCaster)(occupancy)
         self._occupancy = occupancy
+
+    @cached_property
+    def kind(self) -> MapKind:
+        """What the map shows of the furniture. For labels the network knows only plans and any."""
+        kind = kind_of(self.kind_features())
+        return MapKind.ANY if self.semantic and kind is not MapKind.PLAN else kind
 
     def kind_features(self) -> Array:
         """What tells its `kind`."""

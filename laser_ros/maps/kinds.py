@@ -83,7 +83,7 @@ def _islands(occupancy: OccupancyMap) -> list[float]:
     floor = ~np.pad(block_max(occupancy.cells != FREE, step), 1, constant_values=True)
     _, rooms, stats, _ = cv2.connectedComponentsWithStats(floor.view(np.uint8), connectivity=4)
     areas = stats[:, cv2.CC_STAT_AREA] * (np.arange(len(stats)) > 0)
-    floor &= areas[rooms] > 0.2 * areas.max()
+    floor &= areas.take(rooms.astype(int)) > 0.2 * areas.max()
     _, solids = cv2.connectedComponents((~floor).view(np.uint8))
     islands = (~floor & (solids != solids[0, 0])).view(np.uint8)
     depths_m = cv2.distanceTransform(islands, cv2.DIST_L2, 3) * step * occupancy.resolution

@@ -13,6 +13,7 @@ from laser_ros.maps.occupancy import FREE, UNKNOWN, OccupancyMap
 _CELL_M, _MOST_CELLS, _LONGEST_SIDE = 0.1, 400_000, 1500
 _WALL_M, _DOOR_M, _ROOM_M2 = 0.5, 1.4, 8.0
 _LINES = 16
+_BLOCK_SHARE = 0.35
 _FACADE, _CORNER, _RECESS = 0.45, 0.3, 0.1
 """How much of the horizon is open outdoors, at least: by a flat wall, in a corner, in a recess."""
 
@@ -70,12 +71,21 @@ def _sides(walls: Array, cell_m: float) -> tuple[Array, Array] | None:
     outside = _in_the_open(clearance, openness, _DOOR_M / 2 / cell_m)[image]
     clearance = clearance[image]
     inside = (clearance > 0) & ~outside
+    if _is_block(inside, outside):
+        return None
     outside = _walled_off(outside, inside, walls, cell_m)
     # The floor may go on beyond a gap in the walls, the further the wider the gap is.
     gaps = np.where(inside & (_distance(outside) <= 1), clearance, 0)
     for radius in (0.5, 1, 2, 3, 5, 8, 12):
         outside &= _distance(gaps >= radius) > 4 * radius
     return (clearance > 0) & ~outside, outside
+
+
+def _is_block(inside: Array, outside: Array) -> bool:
+    """Whether the walls enclose only a bare box on a far larger floor, such as a hall's core."""
+    if not inside.any() or _BLOCK_SHARE * outside.sum() < inside.sum():
+        return False
+    return bool(inside.sum() > 0.95 * _hull(inside).sum())
 
 
 def _in_the_open(clearance: Array, openness: Array, door: float) -> Array:

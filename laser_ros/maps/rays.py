@@ -37,6 +37,12 @@ def level_of(distances_m: Array) -> Array:
     return _LEVEL_AT_MM[(np.minimum(distances_m, FARTHEST_M) * 1000).astype(int)]
 
 
+def farther(codes: Array, levels: Array | int) -> Array:
+    """The codes of the same rays, if each were longer by so many distance levels."""
+    own = codes.astype(np.int32) // ANGLES % DISTANCES
+    return codes + ANGLES * (np.clip(own + levels, 0, DISTANCES - 1) - own)
+
+
 def without_angle(codes: Array) -> Array:
     """label * DISTANCES + distance: all that a range sensor can tell of a ray."""
     return codes // ANGLES % (len(Label) * DISTANCES)

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from laser_ros.arrays import Array
 from laser_ros.maps.ray_table import HEADINGS
-from laser_ros.maps.rays import without_angle
+from laser_ros.maps.rays import farther, without_angle
 
 _SECTOR = 16
 _SECTORS = HEADINGS // _SECTOR
@@ -38,18 +38,23 @@ class Scorer:
         rows += np.arange(HEADINGS, dtype=np.int32) % _SECTOR
         self._codes = torch.from_numpy(np.flatnonzero(present)).to(device)
         self._rows = torch.from_numpy(rows).to(device)
+        self._shortened = {0: self._codes}
 
     @property
     def nbytes(self) -> int:
         """The memory that the map takes."""
         return self._rows.nbytes + self._codes.nbytes
 
-    def against(self, table: Tensor) -> Callable[[Tensor], Tensor]:
+    def against(self, table: Tensor, stretch: int = 0) -> Callable[[Tensor], Tensor]:
         """Scores distinct cells, in rising order, against a ring's table [2 m + 1, codes].
 
-        A cell's score at heading h is the sum over k of `table[m + k, ring[h + k]]`.
+        A cell's score at heading h is the sum over k of `table[m + k, ring[h + k]]`. The
+        map's rays are taken to be `stretch` distance levels longer than the table has them.
         """
-        return self._against(table[:, self._codes], None)
+        if stretch not in self._shortened:
+            codes = farther(self._codes.cpu().numpy(), -stretch)
+            self._shortened[stretch] = torch.from_numpy(codes).to(self._codes)
+        return self._against(table[:, self._shortened[stretch]], None)
 
     def against_ranges(self, table: Tensor) -> Callable[[Tensor], Tensor]:
         """The same for a table over `without_angle`, whose sums fit in the processor's cache."""

@@ -96,7 +96,7 @@ class RangeMeasurement:
                 count = len(each.ring.bins)
                 rows = np.arange(min(3 * index % stride, count - 1), count, stride)
                 bearings, weights = (each.ring.bins[rows] + 0.5) * _BIN, each.ring.weights[rows]
-                codes = without_angle(caster.cast(planar.compose(poses, offset), bearings))
+                codes = without_angle(caster.cast(planar.compose(poses[:, :3], offset), bearings))
                 columns.append(each._exact_table[rows, codes] @ weights / weights.sum())
             return np.column_stack(columns)
 
@@ -104,7 +104,7 @@ class RangeMeasurement:
 
     def rays(self, floor: int, pose: Array) -> Rays:
         bins = self.ring.bins
-        codes = without_angle(self.atlas.floors[floor].caster.cast(pose, (bins + 0.5) * _BIN))
+        codes = without_angle(self.atlas.floors[floor].caster.cast(pose[:3], (bins + 0.5) * _BIN))
         return Rays(self._exact_table[np.arange(len(bins)), codes], codes, self.ring.hits.argmax(1))
 
     def expected_score(self, floor: int | None = None) -> float:

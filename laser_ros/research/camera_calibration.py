@@ -21,7 +21,7 @@ from laser_ros.research.simulation.flaws import cropped, is_mapped, with_flaws, 
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.simulation.studio import Studio
 from laser_ros.research.validation import EPISODE, random_drive, updates_of
-from laser_ros.settings import DEFAULTS
+from laser_ros.settings import DEFAULTS, SelfCalibrationSettings, Settings
 from laser_ros.trajectory import Run
 
 _CALIBRATION = 6
@@ -31,6 +31,8 @@ _DRIVING = 62
 """Of a hundred robots, so many drive. The others look around."""
 _SENSORS = *[("camera",)] * 6, *[("camera", "depth")] * 2, ("depth",)
 _DECAY, _EFFORT = 2e-4, 2
+_SETTINGS = Settings(self_calibration=SelfCalibrationSettings(enabled=False))
+"""So the features do not depend on the verifier that is being replaced."""
 
 Case = tuple[Drive, range, bool]
 """A drive, the frames to localize, and whether its map is of its own building."""
@@ -74,7 +76,7 @@ def episodes_of(
     """A search on each of several maps, with a camera, a depth camera or both."""
     for case, frames, is_own in _cases(rng, drive, other_map):
         mapped = is_mapped(case) if is_own else np.zeros(len(case.frames), bool)
-        run, rows = Run(Localizer(case.occupancy, model)), []
+        run, rows = Run(Localizer(case.occupancy, model, _SETTINGS)), []
         updates = updates_of(case, _SENSORS[rng.integers(len(_SENSORS))])
         for index in frames:
             if (estimate := run.answer(updates[index])) and (verdict := run.localizer.verdict):

@@ -49,7 +49,8 @@ def _as_saved(rng: Generator, occupancy: OccupancyMap) -> OccupancyMap:
     """Maybe small, coarse, rough or without unknown space. None of that tells the kind."""
     small, coarse, rough, thick, all_known = rng.random(5) < (0.25, 0.15, 0.15, 0.15, 0.25)
     occupancy = cropped(rng, occupancy) if small else occupancy
-    cells, resolution = occupancy.cells.astype(np.int16), occupancy.resolution
+    cells: Array = occupancy.cells.astype(np.int16)
+    resolution = occupancy.resolution
     if rough:
         rows, columns = (
             axis + 0.5 * blotches(rng, cells.shape, 0.3)

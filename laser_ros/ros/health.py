@@ -100,6 +100,8 @@ class Health:
         """The faults of the last few seconds."""
         since_s = time.monotonic() - _SILENCE_S
         faults = [text for text, time_s in self.faults.copy().values() if time_s > since_s]
+        if (estimate := self.estimate) and estimate.calibration:
+            faults += estimate.calibration.findings()
         if self.received.rate_hz and self.missing_topic:
             faults.append(self.missing_topic)
         return status_message(WARN if faults else OK, " ".join(faults) or "No sensor has a fault.")

@@ -23,7 +23,7 @@ MAP_STYLES = "lidar", "lidar", "lidar", "depth", "depth", "traced", "plan", "sem
 """Each view is paired with a map in each of these styles. The semantic one is last."""
 SHARES = (
     (0.15, 0.15, 0.15, 0.12, 0.12, 0.09, 0.22, 0),
-    (0.27, 0.27, 0.27, 0.06, 0.06, 0.04, 0.03, 0),
+    (0.26, 0.26, 0.26, 0.08, 0.08, 0.04, 0.02, 0),
     (0.07, 0.07, 0.07, 0.28, 0.28, 0.20, 0.03, 0),
     (0.01, 0.01, 0.01, 0.01, 0.01, 0.07, 0.88, 0),
     (0, 0, 0, 0, 0, 0, 0, 1),
