@@ -83,6 +83,8 @@ class Finding:
     stage: Stage
     odds: float
     """How many times likelier it makes its neighbourhood."""
+    features: Array | None = None
+    """Of its landmarks, for the verifier."""
 
 
 @dataclass(frozen=True, eq=False)

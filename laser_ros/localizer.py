@@ -9,7 +9,7 @@ import torch
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.belief.features import features_of
+from laser_ros.belief.features import features_of, site_features
 from laser_ros.belief.filter import Filter, State
 from laser_ros.belief.fit import Fit, Fitter
 from laser_ros.belief.lattice import Lattice
@@ -213,25 +213,30 @@ class Localizer:
         return _Outcome(self._scan_state, modes, verdict)
 
     def _by_cameras(self, measured: Measurements) -> _Outcome:
-        state, belief = self._state, self._state.belief
-        fit, rival, modes = ranked(
-            find_modes(belief), lambda m: self._fit(m, state), self._settings.fit
-        )
+        state, fitter = self._state, self._fitter
+        belief, landmarks, modes = state.belief, None, find_modes(state.belief)
+        fit, rival, modes = ranked(modes, lambda m: self._fit(m, state), self._settings.fit)
         if seen := measured.camera:
             belief, modes = self._start.recognize(belief, modes, seen.views, self._settings.prior)
             if self._site:
-                belief, modes = self._site.refine(belief, modes, seen.views, seen.tokens, self._eye)
+                found = self._site.refine(belief, modes, seen.views, seen.tokens, self._eye)
+                belief, modes, landmarks = found
         state = state.led_by(best := modes[0])
         if best.stage is Stage.LASER:
             # A weak solution of a site may have moved the lead to a mode that was not fitted.
-            fit = fit if best.is_near(fit.hypothesis) else self._fitter.check(best, state)
+            fit = fit if best.is_near(fit.hypothesis) else fitter.check(best, state)
             fit = replace(fit, hypothesis=best)
-            features = features_of(fit, rival, self._fitter.rays(fit, state), state, self._atlas)
+            features = features_of(fit, rival, fitter.rays(fit, state), state, self._atlas)
             verdict = self._verifier.verify(fit, features, state)
         else:
-            verdict = self._verifier.verify_solution(best, self._fitter.check(best, state))
-        self._state = replace(state, belief=belief, tracking=verdict.tracking)
-        return _Outcome(self._state, modes, verdict)
+            exact = fitter.check(best, state)
+            if landmarks is not None:
+                landmarks = site_features(landmarks, exact, fit, state.belief)
+            verdict = self._verifier.verify_solution(best, exact, landmarks)
+        # A solution that is no fix must not add to itself, frame after frame.
+        kept = state.belief if verdict.reason else belief
+        self._state = replace(state, belief=kept, tracking=verdict.tracking)
+        return _Outcome(replace(self._state, belief=belief), modes, verdict)
 
     def _fit(self, mode: Hypothesis, state: State) -> Fit:
         return self._fitter.fit(mode, state)

@@ -184,6 +184,8 @@ class VerifierSettings:
     """The odds that the robot is not on the map, for the probability that is reported."""
     least_odds: float = 50.0
     """To keep a fix, or for a site's solution."""
+    site_odds: float = 30.0
+    """Learned, of a pose from landmarks."""
     small_map_m2: float = 50.0
     usual_odds: tuple[float, float] = 75.0, 2000.0
     """On a small map, and at most. They grow with the square of the map's area."""

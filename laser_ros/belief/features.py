@@ -8,10 +8,12 @@ from scipy.special import logit
 from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.fit import Fit, Scores
+from laser_ros.belief.grid import Belief
 from laser_ros.belief.measurement import Rays
+from laser_ros.belief.sharpening import mass_around
 from laser_ros.estimate import Hypothesis
 from laser_ros.maps.atlas import Atlas
-from laser_ros.maps.kinds import MapKind
+from laser_ros.maps.kinds import MapKind, neatness
 from laser_ros.maps.rays import DISTANCES, Label
 from laser_ros.settings import Sensor
 
@@ -31,12 +33,27 @@ def features_of(
     """The belief's side, and then each sensor's, which is all zeros where there is no such one."""
     lead = max(state.evidence - state.led_from, 0) / len(fit.scores)
     parts = [_of_belief(fit.hypothesis, state, atlas.area_m2), _of_fits(fit, rival, atlas.kind)]
+    parts.append(neatness(atlas.floors[fit.hypothesis.floor].kind_features))
     for sensor in _SENSORS:
         if scores := fit.scores.get(sensor):
             parts += [_of_scores(scores, lead), _of_residuals(rays[sensor])]
         else:
             parts.append(np.zeros(_PER_SENSOR))
     return np.concatenate(parts)
+
+
+def site_features(landmarks: Array, solution: Fit, leader: Fit, belief: Belief) -> Array:
+    """Of a site's solution: its landmarks', and what the map says of it beside the best guess.
+
+    The leader and the belief are those that the site has not sharpened.
+    """
+    best = solution.hypothesis
+    mass = mass_around(belief, best.floor, best.pose) + 1e-7
+    own, rival = (each.scores[Sensor.CAMERA] for each in (solution, leader))
+    achieved = np.clip(own.achieved[-1], -3, 4)
+    lead = np.clip(achieved - rival.achieved[-1], -3, 1)
+    masses = np.log([mass, min(mass / (leader.hypothesis.probability + 1e-7), 1)])
+    return np.array([*landmarks, *masses, mass, achieved - own.expected[-1], lead])
 
 
 def _of_belief(best: Hypothesis, state: State, area_m2: float) -> Array:

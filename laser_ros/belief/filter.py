@@ -44,8 +44,9 @@ class State:
 
     def led_by(self, best: Hypothesis) -> "State":
         """With the best guess after the update."""
-        stays = self.leader and self.leader.is_near(best)
-        return replace(self, leader=best, led_from=self.led_from if stays else self.evidence)
+        if self.leader and self.leader.is_near(best):
+            return replace(self, leader=best)
+        return replace(self, leader=best, led_from=self.evidence, tracking=False)
 
 
 class Filter:

@@ -35,7 +35,7 @@ class Verdict:
     """Whether the next hypothesis only has to keep a fix."""
     faults: tuple[Fault, ...] = ()
     features: Array | None = None
-    """Those that `verify` weighed."""
+    """Those that were weighed."""
 
 
 class Verifier:
@@ -65,17 +65,22 @@ class Verifier:
         tracking = reason is None or (state.tracking and leads and odds[0] > limits.veto_odds[0])
         return Verdict(float(probability), reason, bool(tracking), features=features)
 
-    def verify_solution(self, best: Hypothesis, fit: Fit) -> Verdict:
-        """A site's or the memory's pose has evidence of its own. The map must not contradict it."""
+    def verify_solution(self, best: Hypothesis, fit: Fit, features: Array | None) -> Verdict:
+        """A site's or the memory's pose has evidence of its own. The map must not contradict it.
+
+        One from landmarks has `site_features`, since a copy of a taught place matches as well.
+        """
         limits = self._settings
+        log_odds = np.inf if features is None else float(self._learned["site"](features))
         reason: Reason | None
         if any(each.achieved[-1] <= limits.contradiction for each in fit.scores.values()):
             reason = Reason.POOR_FIT
-        elif not _has_odds(best, limits.least_odds):
+        elif not _has_odds(best, limits.least_odds) or log_odds < np.log(limits.site_odds):
             reason = Reason.AMBIGUOUS
         else:
             reason = self._imprecision(best)
-        return Verdict(best.probability, reason, reason is None)
+        probability = min(best.probability, float(expit(log_odds)))
+        return Verdict(probability, reason, reason is None, features=features)
 
     def weigh(self, features: Array, surplus: Array) -> Array:
         """The log odds of each place where a scan was matched, given the cameras' surplus there."""

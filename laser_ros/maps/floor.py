@@ -38,9 +38,10 @@ class Floor:
     @cached_property
     def kind(self) -> MapKind:
         """What the map shows of the furniture. For labels the network knows only plans and any."""
-        kind = kind_of(self.kind_features())
+        kind = kind_of(self.kind_features)
         return MapKind.ANY if self.semantic and kind is not MapKind.PLAN else kind
 
+    @cached_property
     def kind_features(self) -> Array:
         """What tells its `kind`."""
         cells = self.grid.cells[:: len(self.grid.cells) // PLACES + 1]

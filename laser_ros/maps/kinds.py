@@ -46,6 +46,11 @@ def kind_of(features: Array, judges: Mapping[str, Perceptron] | None = None) -> 
     return MapKind.BAND if judges["band"](features) > 0 else MapKind.SLICE
 
 
+def neatness(features: Array) -> Array:
+    """Those of the `kind_features` that say how straight and square the map's surfaces are."""
+    return features[2 * len(_WIDTHS_M) + np.array([2, 6])]
+
+
 def kind_features(occupancy: OccupancyMap, caster: RayCaster, places: Array) -> Array:
     """How wide and how straight the surfaces are that rays meet from places [n, 3] on the floor."""
     codes = caster.cast(places * (1, 1, 0), _BEARINGS).astype(int)

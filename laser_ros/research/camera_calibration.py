@@ -27,8 +27,9 @@ from laser_ros.trajectory import Run
 _CALIBRATION = 6
 """Starts every seed, which keeps these buildings apart from training's and validation's."""
 FRAMES = 30
-_DRIVING = 62
-"""Of a hundred robots, so many drive. The others look around."""
+_LOOKING_AROUND = 2, 5, 7
+"""Of every eight robots. The others drive."""
+_STYLES = "lidar", "depth", "lidar", "plan", "traced", "lidar", "depth", "lidar", "plan"
 _SENSORS = *[("camera",)] * 6, *[("camera", "depth")] * 2, ("depth",)
 _DECAY, _EFFORT = 2e-4, 2
 _SETTINGS = Settings(self_calibration=SelfCalibrationSettings(enabled=False))
@@ -52,7 +53,7 @@ class Episode:
 def calibration_drive(studio: Studio, kind: str, index: int, seed: int) -> Drive:
     """In a building of its own."""
     key = [_CALIBRATION, seed, list(KINDS).index(kind), index]
-    return random_drive(studio, kind, key, FRAMES, looks_around=index % 100 >= _DRIVING)
+    return random_drive(studio, kind, key, FRAMES, index % 8 in _LOOKING_AROUND, _STYLES)
 
 
 def _cases(rng: Generator, drive: Drive, other: OccupancyMap | None) -> Iterator[Case]:

@@ -42,7 +42,7 @@ def samples_of(rng: Generator, building: Building, name: str) -> Iterator[Sample
         visited = rng.choice(building.places(0.6), 100)
         occupancy = _as_saved(rng, make_map(rng, building, style, visited))
         if (occupancy.cells == FREE).sum() * occupancy.resolution**2 > 10:
-            yield Sample(name, _KINDS[style], Floor(occupancy).kind_features())
+            yield Sample(name, _KINDS[style], Floor(occupancy).kind_features)
 
 
 def _as_saved(rng: Generator, occupancy: OccupancyMap) -> OccupancyMap:

@@ -33,7 +33,12 @@ def validation_drive(
 
 
 def random_drive(
-    studio: Studio, kind: str, key: list[int], frames: int, looks_around: bool = False
+    studio: Studio,
+    kind: str,
+    key: list[int],
+    frames: int,
+    looks_around: bool = False,
+    styles: Sequence[str] = _STYLES,
 ) -> Drive:
     """The key seeds it, and its last number chooses the style of map."""
     rng, range_rng = np.random.default_rng(key), np.random.default_rng([*key, 1])
@@ -41,7 +46,7 @@ def random_drive(
     pitch = 0 if rng.random() < 0.5 else rng.uniform(-10 - 17 * height, 20 - 8 * height)
     rig = SimulatedCamera(rng.uniform(50, 130), height, pitch, aspect=rng.choice([4 / 3, 16 / 9]))
     return simulate_drive(
-        studio, rng, kind, _STYLES[key[-1] % len(_STYLES)], rig, frames, range_rng, looks_around
+        studio, rng, kind, styles[key[-1] % len(styles)], rig, frames, range_rng, looks_around
     )
 
 

@@ -29,14 +29,14 @@ class Landmarks:
     """[observations, 3]: from the camera to the point."""
     descriptors: Array
 
-    def match(
-        self, keypoints: Keypoints, pose_6d: Array, mounting: Array, radius: float
-    ) -> Matches:
-        """Pair each keypoint with the most alike of the landmarks within `radius` of its ray."""
+    def in_view(
+        self, keypoints: Keypoints, pose_6d: Array, mounting: Array, margin: float
+    ) -> tuple[Array, Array]:
+        """The observations that a pose should see again, and every point's ray from there."""
         (rotation,), (centre,) = map_from_camera(pose_6d[None], mounting[None])
         apart = self.points - centre
         rays = project(apart @ rotation)
-        reach = np.abs(keypoints.rays).max(axis=0, initial=0) + radius
+        reach = np.abs(keypoints.rays).max(axis=0, initial=0) + margin
         observations = np.flatnonzero((np.abs(rays) < reach).all(axis=1)[self.owners])
         now, then = apart[self.owners[observations]], self.sights[observations].astype(np.float32)
         far_now, far_then = np.linalg.norm(now, axis=1), np.linalg.norm(then, axis=1)
@@ -44,6 +44,13 @@ class Landmarks:
         observations = observations[
             same_side & (np.abs(np.log(far_now / far_then)) < np.log(_MOST_ZOOM))
         ]
+        return observations, rays
+
+    def match(
+        self, keypoints: Keypoints, pose_6d: Array, mounting: Array, radius: float
+    ) -> Matches:
+        """Pair each keypoint with the most alike of the landmarks within `radius` of its ray."""
+        observations, rays = self.in_view(keypoints, pose_6d, mounting, radius)
         observations = observations[np.argsort(rays[self.owners[observations], 0])]
 
         seen = rays[self.owners[observations]]

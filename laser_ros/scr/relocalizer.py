@@ -35,15 +35,23 @@ class Relocalizer:
         batch: ViewBatch,
         tokens: Tensor,
         base_from_eye: Array,
-    ) -> tuple[Belief, list[Hypothesis]]:
-        """The belief and its modes, sharpened by what the site finds, or else as they were."""
+    ) -> tuple[Belief, list[Hypothesis], Array | None]:
+        """The belief and its modes, sharpened by what the site finds, or else as they were.
+
+        Also the features of the best mode's landmarks, if it has any.
+        """
         floor = self._floor
 
         def allowed(pose: Array) -> bool:
             return mass_around(belief, floor, pose) > self._gate
 
         findings, eye = self._find(modes, allowed, batch, tokens, base_from_eye)
-        return sharpen(belief, floor, findings, eye) if findings else (belief, modes)
+        if not findings:
+            return belief, modes, None
+        belief, modes = sharpen(belief, floor, findings, eye)
+        base = planar.compose(modes[0].pose, planar.invert(eye))
+        own = (each.features for each in findings if planar.is_near(each.pose, base, 1e-3))
+        return belief, modes, next(own, None)
 
     def polish(
         self, fix: Hypothesis, batch: ViewBatch, tokens: Tensor, base_from_eye: Array

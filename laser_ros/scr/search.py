@@ -1,6 +1,8 @@
 """The poses that a site supports: first by scene coordinates, and then by landmarks."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -8,6 +10,7 @@ from torch import Tensor
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.estimate import Finding, Stage
+from laser_ros.scr.agreement import agreement
 from laser_ros.scr.head import ALPHA, FOCAL_PX
 from laser_ros.scr.keypoints import Keypoints, find_keypoints
 from laser_ros.scr.site import Site
@@ -52,7 +55,7 @@ class PoseSearch:
         limits, mounting, keypoints = self._settings, frame.base_from_camera, find_keypoints(frame)
         coarse = [each for each in self.coarse_solutions(matches, mounting) if allowed(each.pose)]
         starts = [each.pose_6d for each in coarse] + [np.append(p, np.zeros(3)) for p in guesses]
-        fine: list[Solution] = []
+        fine: dict[Solution, Callable[[], Array]] = {}
 
         def convincing() -> list[Solution]:
             return [each for each in fine if each.support >= limits.convincing_landmarks]
@@ -60,24 +63,28 @@ class PoseSearch:
         def search(starts: list[Array], radius: float) -> None:
             for start in starts:
                 if _is_new(start[:3], convincing()):
-                    solution = self.fit_landmarks(keypoints, start, mounting, radius)
-                    fine.extend([solution] if solution and allowed(solution.pose) else [])
+                    fitted = self._fit_landmarks(keypoints, start, mounting, radius)
+                    fine.update([fitted] if fitted and allowed(fitted[0].pose) else [])
 
         search(starts[: len(coarse) + 1], limits.search_radius)
         if widened := not convincing():
             search(starts, limits.wider_radius)
         if fine:
-            return [self._by_landmarks(s, widened) for s in _leaders(fine, limits.rival_share)]
+            leaders = _leaders(list(fine), limits.rival_share)
+            return [self._by_landmarks(each, widened, fine[each]()) for each in leaders]
         return [
             self._by_patches(each, each.support / len(matches))
             for each in _leaders(coarse, limits.rival_share)
             if each.support >= limits.least_patch_share * len(matches)
         ]
 
-    def fit_landmarks(
+    def _fit_landmarks(
         self, keypoints: Keypoints, start: Array, mounting: Array, radius: float
-    ) -> Solution | None:
-        """Only the wide search verifies: a narrow one would find agreeing matches by chance."""
+    ) -> tuple[Solution, Callable[[], Array]] | None:
+        """Only the wide search verifies: a narrow one would find agreeing matches by chance.
+
+        The function gives the solution's `agreement`.
+        """
         limits, landmarks, sigmas = self._settings, self._site.landmarks, self._site.mounting_sigmas
         wide = landmarks.match(keypoints, start, mounting, radius)
         for pose_6d in propose(wide, mounting, 0.008 + sigmas[1:].max(), 1):
@@ -85,16 +92,18 @@ class PoseSearch:
             if first.support >= limits.least_landmarks:
                 narrow = landmarks.match(keypoints, first.pose_6d, mounting, limits.final_radius)
                 final = polish(narrow, mounting, first.pose_6d, sigmas, 1.5)
-                return Solution(final.pose_6d, final.covariance, first.support)
+                features = partial(agreement, landmarks, keypoints, narrow, final, mounting)
+                return replace(final, inliers=first.inliers), features
         return None
 
-    def _by_landmarks(self, solution: Solution, widened: bool) -> Finding:
+    def _by_landmarks(self, solution: Solution, widened: bool, features: Array) -> Finding:
         """A dozen matches can agree on the wrong course of bricks, and more in a wider search."""
         odds = max(
             10 ** min(solution.support / (3 if widened else 2) - 5, 8), self._settings.least_odds
         )
         covariance = 4 * solution.covariance + np.diag(self._site.accuracy**2)
-        return Finding(solution.pose, covariance, Stage.LANDMARKS, odds)
+        features = np.array([np.log(solution.support), widened, *features])
+        return Finding(solution.pose, covariance, Stage.LANDMARKS, odds, features)
 
     def _by_patches(self, solution: Solution, share: float) -> Finding:
         """Neighbouring patches err together, so their number says less than it seems to."""

@@ -33,8 +33,13 @@ class Solution:
     pose_6d: Array
     covariance: Array
     """3x3, of the base's pose."""
-    support: int
-    """The number of inliers."""
+    inliers: Array
+    """Which of the matches."""
+
+    @property
+    def support(self) -> int:
+        """The number of inliers."""
+        return int(self.inliers.sum())
 
     @property
     def pose(self) -> Array:
@@ -110,9 +115,7 @@ def polish(
         information = weighted @ jacobian.reshape(-1, 6) + prior
         pull = weighted @ errors.ravel() - prior[:, 3:] @ pose_6d[3:]
         pose_6d = pose_6d + np.linalg.solve(information, pull)
-    return Solution(
-        pose_6d, np.linalg.inv(information)[:3, :3], int((squared < _INLIER_SIGMAS**2).sum())
-    )
+    return Solution(pose_6d, np.linalg.inv(information)[:3, :3], squared < _INLIER_SIGMAS**2)
 
 
 def _whiteners(covariances: Array) -> Array:

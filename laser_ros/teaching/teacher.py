@@ -87,7 +87,7 @@ class Teacher:
         rotations, centres = map_from_camera(self.structure.poses_6d, self._keyframes.mountings)
         return HeadTrainer(head, self.buffer, rotations, centres, self._origin, budget)
 
-    def train_head(self, masker: Masker) -> Head:
+    def train_head(self, masker: Masker | None) -> Head:
         """EGFS: after the first round, each trains on the patches that the last one points to."""
         trainer = self.new_head(self._budget)
 

@@ -43,11 +43,11 @@ class Building:
         return self.corner + (np.stack([columns, rows], axis=-1) + 0.5) * VOXEL_M
 
 
-def generate_building(d: Decorator, kind: str) -> Building:
-    """A furnished building of one of the KINDS."""
+def generate_building(d: Decorator, kind: str, repeats: bool = False) -> Building:
+    """A furnished building of one of the KINDS. See `Furnisher`."""
     layout, scene = random_layout(d.rng, KINDS[kind]), Scene()
     build_shell(d, layout, scene)
-    furnisher = Furnisher(d, layout, scene)
+    furnisher = Furnisher(d, layout, scene, repeats)
     for index in range(len(layout.rooms)):
         furnisher.furnish(index)
     outlines = np.array([room.corners for room in layout.rooms])

@@ -31,7 +31,7 @@ def with_flaws(rng: Generator, drive: Drive) -> Drive:
         if not ((route > low - 6) & (route < high + 6)).all(axis=1).any():
             cv2.rectangle(cells, low.tolist(), high.tolist(), (OCCUPIED,), 2)
     # A world that is larger than it looks is what a camera at a wrong height sees.
-    scale = np.exp(rng.normal(0, 0.06)) if scaled else 1.0
+    scale = np.exp(rng.normal(0, rng.choice([0.05, 0.05, 0.15]))) if scaled else 1.0
     stretch = np.array([scale, scale, 1])
     odometry = np.array([planar.from_matrix(np.asarray(f.odom_from_base)) for f in drive.frames])
     steps = planar.between(odometry[:-1], odometry[1:]) * stretch

@@ -5,10 +5,10 @@ import numpy as np
 
 from laser_ros import planar
 from laser_ros.arrays import Array
-from laser_ros.research.simulation.arrangements import USES
+from laser_ros.research.simulation.arrangements import USES, Arrangement
 from laser_ros.research.simulation.decorator import Decorator
 from laser_ros.research.simulation.layout import Layout, Room
-from laser_ros.research.simulation.meshes import POSITION, Mesh, box, cylinder
+from laser_ros.research.simulation.meshes import POSITION, Mesh, box, cylinder, join
 from laser_ros.research.simulation.scene import Layer, Scene
 from laser_ros.research.simulation.shell import HALF_WALL_M
 
@@ -19,8 +19,10 @@ _MOST_TRIANGLES = 900_000
 class Furnisher:
     """Fills rooms without overlaps, and keeps doorways clear."""
 
-    def __init__(self, d: Decorator, layout: Layout, scene: Scene) -> None:
+    def __init__(self, d: Decorator, layout: Layout, scene: Scene, repeats: bool) -> None:
+        """If it `repeats`, all pieces of one sort are exact copies, and so are the roof's bays."""
         self._d, self._layout, self._scene = d, layout, scene
+        self._repeats, self._made = repeats, dict[Arrangement, list[Mesh]]()
         self._churn = 0.3 * d.between(0, 1) ** 2
         self._density = d.between(0.3, 2.0)
         self._triangles_left = 0.0
@@ -34,20 +36,40 @@ class Furnisher:
         self._triangles_left = _MOST_TRIANGLES * room.area / sum(r.area for r in self._layout.rooms)
         self._clear_floor(room, index)
         self._add_structure(room, walls)
-        if use.in_rows and room.area > 40 and d.chance(0.7):
+        if use.in_rows and room.area > 40 and (d.chance(0.7) or self._repeats):
             self._add_rows(room)
         sparse = 0.3 if room.use == "corridor" else min(1, (80 / room.area) ** 0.45)
         along = round(self._density * sparse * room.size.sum() * 1.1) * bool(walls)
         inside = d.rng.poisson(self._density * sparse * room.area / 8)
         if walls:
-            self._try_to_place(use.along_walls[0](d), room, walls)
+            self._try_to_place(self._make(use.along_walls[0]), room, walls)
         for at_wall in d.rng.permutation([True] * along + [False] * inside):
-            pieces = d.one_of(use.along_walls if at_wall else use.in_the_open)(d)
+            pieces = self._make(d.one_of(use.along_walls if at_wall else use.in_the_open))
             self._try_to_place(pieces, room, walls if at_wall else [])
         for _ in range(d.rng.poisson(0.25)):
             if person := d.model("person", 1):
                 self._try_to_place([person], room, [], Layer.ARRIVED)
         self._decorate(room, walls)
+        if self._repeats:
+            self._add_bays(room)
+
+    def _make(self, arrangement: Arrangement) -> list[Mesh]:
+        if not self._repeats:
+            return arrangement(self._d)
+        if arrangement not in self._made:
+            self._made[arrangement] = [each.with_own_texture() for each in arrangement(self._d)]
+        return self._made[arrangement]
+
+    def _add_bays(self, room: Room) -> None:
+        """Under the ceiling: a beam, ducts and a sign."""
+        d, pitch = self._d, self._d.between(2.5, 6)
+        parts = [box(pitch, 0.15, 0.3, d.finish("sheet"), (0, 0, -0.3))]
+        for paint in (d.finish("board"), d.finish("goods"), d.print()):
+            size, at = d.rng.uniform(0.2, (1.5, 1.5, 0.6)), d.rng.uniform(-0.3, 0.3, 2) * pitch
+            parts.append(box(size[0], size[1], size[2], paint, (*at, -size[2])))
+        bay = join(parts).with_own_texture()
+        for x, y in room.lattice(pitch, pitch) if room.size.min() > pitch else ():
+            self._scene.add(Layer.FURNITURE, bay.placed(x, y, self._layout.ceiling, room.yaw))
 
     def _walls_of(self, index: int) -> list[tuple[Array, float]]:
         """Solid stretches of a room's walls: a pose whose -y points into the room, and a length."""
@@ -141,7 +163,7 @@ class Furnisher:
     def _add_rows(self, room: Room) -> None:
         d = self._d
         arrangement = d.one_of(USES[room.use].in_rows)
-        variants = [arrangement(d) for _ in range(d.one_of([1, 2, 3]))]
+        variants = [self._make(arrangement) for _ in range(d.one_of([1, 2, 3]))]
         width, depth = np.max([np.ptp(_bounds(pieces), axis=0) for pieces in variants], axis=0)
         pitch = width + d.one_of([0.3, d.between(1, 3)]), depth + d.between(1.1, 2.2 + depth)
         turned, filled = d.chance(0.5), d.between(0.55, 1)

@@ -49,6 +49,18 @@ class Mesh:
         vertices[:, NORMAL] = vertices[:, NORMAL] @ turn
         return Mesh(vertices, self.faces)
 
+    def with_own_texture(self) -> "Mesh":
+        """A copy that looks the same wherever it stands. Else tiled textures follow the world."""
+        corners = self.vertices[self.faces]
+        x, y, z = np.moveaxis(positions := corners[..., POSITION], 2, 0)
+        normals = np.abs(np.cross(*(positions[:, 1:] - positions[:, :1]).swapaxes(0, 1)))
+        facing, tiled = normals.argmax(axis=1)[:, None], corners[..., TILE] > 0
+        flat = np.dstack([np.where(facing == 0, y, x), -np.where(facing == 2, y, z)])
+        corners[tiled, UV] = flat[tiled] / corners[tiled, TILE, None]
+        corners[..., TILE] = 0
+        faces = np.arange(self.faces.size, dtype=np.int32).reshape(-1, 3)
+        return Mesh(corners.reshape(-1, VERTEX_SIZE), faces)
+
 
 def join(meshes: Iterable[Mesh]) -> Mesh:
     """All the meshes as one."""

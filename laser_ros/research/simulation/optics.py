@@ -17,3 +17,13 @@ def degrade(rng: Generator, image: Array) -> Array:
         soft, amount = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.6, 1.6)), rng.uniform(-1, 1)
         image = cv2.addWeighted(image, 1 - amount, soft, amount, 0)
     return image
+
+
+def worsen(rng: Generator, image: Array) -> Array:
+    """As a cheap camera takes it, in poor light or in a fast turn."""
+    gain = rng.uniform(0.25, 1.3)
+    smeared = cv2.blur(image, (int(1 + 12 * rng.random() ** 2), int(1 + 4 * rng.random() ** 2)))
+    noisy = gain * smeared + rng.normal(0, 6 * rng.random(), image.shape)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 90))]
+    jpeg = cv2.imencode(".jpg", noisy.clip(0, 255).astype(np.uint8), quality)[1]
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))

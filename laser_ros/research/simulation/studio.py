@@ -36,16 +36,16 @@ class Studio:
         """Chooses from this stock."""
         return Decorator(rng, self._catalog, self._textures)
 
-    def generate(self, rng: Generator, kind: str) -> Building:
+    def generate(self, rng: Generator, kind: str, repeats: bool = False) -> Building:
         """A new building with room to drive in."""
         while True:
-            building = generate_building(self.decorator(rng), kind)
+            building = generate_building(self.decorator(rng), kind, repeats)
             if (building.clearance_m(2.0) > 0.3).sum() > 2000:
                 return building
 
-    def build(self, rng: Generator, kind: str) -> Building:
+    def build(self, rng: Generator, kind: str, repeats: bool = False) -> Building:
         """The same, loaded into the renderer."""
-        building = self.generate(rng, kind)
+        building = self.generate(rng, kind, repeats)
         self.renderer.load(building)
         self.renderer.relight(rng)
         return building
