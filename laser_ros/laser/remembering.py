@@ -13,7 +13,7 @@ from laser_ros.laser.view import HEIGHT, WIDTH, View
 def remembering(model: Model) -> Model:
     """A twin whose network runs once on a picture, however many localizers ask in turn."""
 
-    @lru_cache(maxsize=40)
+    @lru_cache(maxsize=64)
     def describe(pixels: bytes, view: View) -> tuple[Tensor, Tensor]:
         picture = np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
         rings, tokens = model.describe(picture, view)
