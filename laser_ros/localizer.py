@@ -83,7 +83,7 @@ class Localizer:
             fitter_for(model, atlas, settings) if model else Fitter(atlas.errors_m, settings)
         )
         self._matcher, self._atlas = ScanMatcher(atlas, settings), atlas
-        self._verifier = Verifier(atlas.area_m2, settings.verifier)
+        self._verifier = Verifier(settings.verifier, model.verifier if model else {})
         self._health, self._start = SensorHealth(), Start(np.zeros(3))
         self._last_fix: tuple[Estimate, Readings] | None = None
         # A site was taught with the camera as TF has it, and has its errors built in.

@@ -28,19 +28,27 @@ class Perceptron:
         return features @ self.linear[:-1] + self.linear[-1] + units @ self.output
 
 
+def to_arrays(perceptrons: Mapping[str, Perceptron]) -> dict[str, Array]:
+    """Named NAME.PART."""
+    parts = ((name, *part) for name, each in perceptrons.items() for part in vars(each).items())
+    return {f"{name}.{key}": np.ascontiguousarray(v, np.float32) for name, key, v in parts}
+
+
+def from_arrays(arrays: Mapping[str, Array]) -> dict[str, Perceptron]:
+    """The reverse."""
+    parts: dict[str, dict[str, Array]] = {}
+    for key, values in arrays.items():
+        name, part = key.split(".")
+        parts.setdefault(name, {})[part] = values.astype(float)
+    return {name: Perceptron(**each) for name, each in parts.items()}
+
+
 def save_perceptrons(perceptrons: Mapping[str, Perceptron], path: Path) -> None:
     """By name."""
-    parts = ((name, *part) for name, each in perceptrons.items() for part in vars(each).items())
-    save_file(
-        {f"{name}.{key}": np.ascontiguousarray(v, np.float32) for name, key, v in parts}, path
-    )
+    save_file(to_arrays(perceptrons), path)
 
 
 @cache
 def load_perceptrons(path: Path) -> Mapping[str, Perceptron]:
     """What `save_perceptrons` wrote."""
-    parts: dict[str, dict[str, Array]] = {}
-    for key, values in load_file(path).items():
-        name, part = key.split(".")
-        parts.setdefault(name, {})[part] = values.astype(float)
-    return {name: Perceptron(**each) for name, each in parts.items()}
+    return from_arrays(load_file(path))

@@ -175,29 +175,20 @@ class VerifierSettings:
 
     fix_odds: tuple[float, float] = 300.0, 60.0
     """Learned, of the cameras' pose: against its rivals, and against a place off the map."""
-    veto_odds: tuple[float, float] = 3.0, 1.0
-    """With these it is a fix too, if the belief's own odds and the scores suffice. In a long search
-    they rise to `fix_odds`."""
+    keep_odds: tuple[float, float] = 10.0, 3.0
+    """The same, to keep a fix."""
     most_over_margin: float = 2.0
     """Learned log odds are at most this much above a pose's own against its rivals."""
     unmapped_prior: float = 0.05
     """The odds that the robot is not on the map, for the probability that is reported."""
     least_odds: float = 50.0
-    """To keep a fix, or for a site's solution."""
+    """To keep a scan's fix, or for a site's solution."""
     site_odds: float = 30.0
     """Learned, of a pose from landmarks."""
-    small_map_m2: float = 50.0
-    usual_odds: tuple[float, float] = 75.0, 2000.0
-    """On a small map, and at most. They grow with the square of the map's area."""
-    early_odds: float = 1000.0
-    late_odds: float = 5000.0
-    evidence_steps: tuple[float, float, float, float] = 1, 2.5, 3.5, 7
-    """The evidence at which the odds are the early, the usual, still the usual, and the late."""
     widest_m: float = 0.35
     widest_rad: float = math.radians(10)
-    least_fit: float = 0.7
     least_last_fit: float = 0.35
-    """Shares of the expected score: of the recent measurements, and of the last one."""
+    """The share of its expected score that the last measurement must reach."""
     least_expected: float = 0.8
     """A picture that shows nothing expects nothing, and must not confirm anything."""
     contradiction: float = -1.8

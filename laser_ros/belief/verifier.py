@@ -1,5 +1,6 @@
 """The decision: is a pose right, with what probability, and if not, why? Every stage passes it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.fit import TURNS, Fit, Scores
 from laser_ros.estimate import Fault, Hypothesis, Reason
-from laser_ros.perceptron import load_perceptrons
+from laser_ros.perceptron import Perceptron, load_perceptrons
 from laser_ros.settings import Sensor, VerifierSettings
 
 SHIPPED = Path(__file__).with_name("verifier.safetensors")
@@ -41,9 +42,9 @@ class Verdict:
 class Verifier:
     """Its functions were learned in generated buildings, by `laser-ros calibrate`."""
 
-    def __init__(self, area_m2: float, settings: VerifierSettings) -> None:
-        self._area_m2, self._settings = area_m2, settings
-        self._learned = load_perceptrons(SHIPPED)
+    def __init__(self, settings: VerifierSettings, own: Mapping[str, Perceptron]) -> None:
+        """A model's `own` perceptrons take the place of those that ship."""
+        self._settings, self._learned = settings, {**load_perceptrons(SHIPPED), **own}
 
     def verify(self, fit: Fit, features: Array, state: State) -> Verdict:
         """A pose from the cameras' rays, with its `features_of`."""
@@ -52,17 +53,15 @@ class Verifier:
         rivals = bounded(rivals, logit(best.probability), limits)
         odds = np.exp(np.clip([rivals, unmapped], -50, 50))
         probability = 1 / (1 + np.dot((1, limits.unmapped_prior), 1 / odds))
-        leads, scores = _has_odds(best, self._needed_odds(state)), fit.scores.values()
-        confirms, still_fits = all(map(self._confirms, scores)), all(map(self._still_fits, scores))
-        # After a few views the learned odds are too timid in real rooms, and have only a veto.
-        lateness = np.interp(state.evidence, limits.evidence_steps[2:], (0, not state.tracking))
-        veto = np.array(limits.veto_odds) ** (1 - lateness) * np.array(limits.fix_odds) ** lateness
+        leads, is_mapped = odds > (limits.keep_odds if state.tracking else limits.fix_odds)
+        still_fits = all(map(self._still_fits, fit.scores.values()))
         reason: Reason | None
-        if still_fits and (odds > (veto if leads and confirms else limits.fix_odds)).all():
+        if leads and is_mapped and still_fits:
             reason = self._imprecision(best)
         else:
-            reason = Reason.AMBIGUOUS if confirms and still_fits and not leads else Reason.POOR_FIT
-        tracking = reason is None or (state.tracking and leads and odds[0] > limits.veto_odds[0])
+            has_rivals = still_fits and odds[1] > 1 and not _has_odds(best, limits.fix_odds[0])
+            reason = Reason.AMBIGUOUS if has_rivals else Reason.POOR_FIT
+        tracking = reason is None or (state.tracking and leads and is_mapped)
         return Verdict(float(probability), reason, bool(tracking), features=features)
 
     def verify_solution(self, best: Hypothesis, fit: Fit, features: Array | None) -> Verdict:
@@ -144,24 +143,6 @@ class Verifier:
         limits, widest = self._settings, np.linalg.eigvalsh(best.covariance[:2, :2]).max()
         is_precise = widest < limits.widest_m**2 and best.covariance[2, 2] < limits.widest_rad**2
         return None if is_precise else Reason.IMPRECISE
-
-    def _needed_odds(self, state: State) -> float:
-        limits = self._settings
-        if state.tracking:
-            return limits.least_odds
-        # The more places there are, the likelier it is that one fits better than the true one does.
-        growth = (self._area_m2 / limits.small_map_m2) ** 2
-        usual = np.clip(limits.usual_odds[0] * growth, *limits.usual_odds)
-        # One picture can mislead. And if many have not settled the question, the leader may be only
-        # the best of a bad lot: a flaw of the map shows in frame after frame.
-        odds = max(usual, limits.early_odds), usual, usual, limits.late_odds
-        return float(np.exp(np.interp(state.evidence, limits.evidence_steps, np.log(odds))))
-
-    def _confirms(self, scores: Scores) -> bool:
-        """On the wrong map some pose is still the best, but it scores less than was expected."""
-        limits = self._settings
-        expected = np.maximum(scores.expected, limits.least_expected)
-        return bool(scores.achieved @ scores.worths > limits.least_fit * expected @ scores.worths)
 
     def _still_fits(self, scores: Scores) -> bool:
         """The last view must, however well the earlier ones did: the robot may have been moved."""

@@ -23,9 +23,11 @@ def _typer(commands: Iterable[Callable[..., None]], **options: Any) -> typer.Typ
 
 @cache
 def _research() -> Any:
-    from laser_ros.research.commands import benchmark, simulated
+    from laser_ros.research.commands import benchmark, simulated, verifying
 
-    return typer.main.get_group(_typer([*simulated.COMMANDS, *benchmark.COMMANDS]))
+    return typer.main.get_group(
+        _typer([*simulated.COMMANDS, *verifying.COMMANDS, *benchmark.COMMANDS])
+    )
 
 
 class _Commands(TyperGroup):

@@ -1,5 +1,6 @@
 """The LASER model: an image branch and the codebooks that it is compared with."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from laser_ros.laser.extensions.refinement import Refiner
 from laser_ros.laser.image_branch import ImageBranch, mlp
 from laser_ros.laser.runtime import EXACT, Runtime, fastest_runtime
 from laser_ros.laser.view import View
+from laser_ros.perceptron import Perceptron
 
 
 class Model(nn.Module):
@@ -27,6 +29,10 @@ class Model(nn.Module):
         self.image_branch = ImageBranch()
         self.codebooks = Codebooks()
         self.refiner: Refiner | None = None
+        self.verifier: Mapping[str, Perceptron] = {}
+        """Those that were fitted to this model. They take the place of the ones that ship."""
+        self.tells_kinds = False
+        """Whether its rings differ by `MapKind`."""
         self._runtime: Runtime | None = None
         self._runtime_state: list[tuple[int, int]] = []
 

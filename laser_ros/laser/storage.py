@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from laser_ros.belief.verifier import JUDGES, SHIPPED
 from laser_ros.errors import LaserRosError
 from laser_ros.files import replacing
 from laser_ros.laser.backbone import REPOSITORY, REVISION, load_backbone
@@ -17,9 +18,12 @@ from laser_ros.laser.extensions.point_codebooks import PointCodebooks
 from laser_ros.laser.extensions.refinement import Refiner
 from laser_ros.laser.model import Model
 from laser_ros.maps.kinds import MapKind
+from laser_ros.perceptron import from_arrays, load_perceptrons, to_arrays
 
 FORMATS = "1", "2", "3"
 """The second may add a refiner and per-point codebooks. The third has rings for each `MapKind`."""
+_VERIFIER = "verifier1."
+"""Starts the names of a model's own perceptrons. The number is that of the features they take."""
 _RING_LAYERS = "image_branch.profiles.", "image_branch.rest.2."
 DEFAULT_MODEL = Path(__file__).with_name("default.safetensors")
 
@@ -60,12 +64,17 @@ def model_from(
         model.codebooks = PointCodebooks()
     if "refiner.offset.weight" in weights:
         model.refiner = Refiner()
+    own = {n.removeprefix(_VERIFIER): w for n, w in weights.items() if n.startswith(_VERIFIER)}
+    if own:
+        model.verifier = {name: load_perceptrons(SHIPPED)[name] for name in JUDGES}
     shapes = [
-        {name: t.shape for name, t in state.items()} for state in (weights, model.state_dict())
+        {name: t.shape for name, t in each.items()} for each in (weights, model_weights(model))
     ]
     if shapes[0] != shapes[1] or not all(tensor.isfinite().all() for tensor in weights.values()):
         raise LaserRosError(f"{path} holds damaged weights: copy it again, or train it again.")
-    model.load_state_dict(weights)
+    model.load_state_dict(weights, strict=False)
+    model.verifier = from_arrays({name: tensor.float().numpy() for name, tensor in own.items()})
+    model.tells_kinds = not torch.equal(*model.codebooks.frequencies[[MapKind.ANY, MapKind.PLAN]])
     return model.requires_grad_(False).to(choose_device(device)).eval()
 
 
@@ -86,7 +95,13 @@ def save_model(model: Model, path: Path, recipe: Mapping[str, Any]) -> None:
         "backbone": f"{REPOSITORY}@{REVISION}",
         "recipe": json.dumps(recipe),
     }
-    write_tensors(path, stored_weights(model), metadata)
+    write_tensors(path, model_weights(model), metadata)
+
+
+def model_weights(model: Model) -> dict[str, Tensor]:
+    """Its `stored_weights`, and any verifier of its own."""
+    own = {_VERIFIER + name: torch.from_numpy(a) for name, a in to_arrays(model.verifier).items()}
+    return stored_weights(model) | own
 
 
 def stored_weights(module: nn.Module) -> dict[str, Tensor]:

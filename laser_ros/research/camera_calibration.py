@@ -1,6 +1,6 @@
 """Fitting the perceptrons that verify the cameras' poses, in generated buildings."""
 
-from collections import deque
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,8 @@ from laser_ros.research.simulation.driving import Drive
 from laser_ros.research.simulation.flaws import cropped, is_mapped, with_flaws, with_unmapped_room
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.simulation.studio import Studio
-from laser_ros.research.validation import EPISODE, random_drive, updates_of
+from laser_ros.research.validation import EPISODE, groups, random_drive, updates_of
+from laser_ros.research.workers import Workers
 from laser_ros.settings import DEFAULTS, SelfCalibrationSettings, Settings
 from laser_ros.trajectory import Run
 
@@ -31,6 +32,8 @@ _LOOKING_AROUND = 2, 5, 7
 """Of every eight robots. The others drive."""
 _STYLES = "lidar", "depth", "lidar", "plan", "traced", "lidar", "depth", "lidar", "plan"
 _SENSORS = *[("camera",)] * 6, *[("camera", "depth")] * 2, ("depth",)
+_UNTOLD = 0.15
+"""The share of searches with the rings for any map, which are all that some models have."""
 _DECAY, _EFFORT = 2e-4, 2
 _SETTINGS = Settings(self_calibration=SelfCalibrationSettings(enabled=False))
 """So the features do not depend on the verifier that is being replaced."""
@@ -56,28 +59,28 @@ def calibration_drive(studio: Studio, kind: str, index: int, seed: int) -> Drive
     return random_drive(studio, kind, key, FRAMES, index % 8 in _LOOKING_AROUND, _STYLES)
 
 
-def _cases(rng: Generator, drive: Drive, other: OccupancyMap | None) -> Iterator[Case]:
+def _cases(rng: Generator, drive: Drive, other: OccupancyMap) -> Iterator[Case]:
     """Its own map, a flawed one, one that lacks its room, another building's, and small ones."""
     frames = range(count := len(drive.frames))
     yield drive, frames, True
     yield with_flaws(rng, drive), frames[count // 3 :], True
     yield with_unmapped_room(rng, drive, rng.choice([0, count // 2])), frames[count // 6 :], True
-    if other:
-        yield replace(drive, occupancy=other), frames, False
+    yield replace(drive, occupancy=other), frames, False
     for half in (frames[: count // 2], frames[count // 2 :]):
         small = cropped(rng, drive.occupancy, drive.truth[half[len(half) // 2]])
         yield replace(drive, occupancy=small), half, True
-        if other:
-            yield replace(drive, occupancy=cropped(rng, other)), half, False
+        yield replace(drive, occupancy=cropped(rng, other)), half, False
 
 
 def episodes_of(
-    rng: Generator, model: Model, kind: str, drive: Drive, other_map: OccupancyMap | None
+    rng: Generator, model: Model, kind: str, drive: Drive, other_map: OccupancyMap
 ) -> Iterator[Episode]:
     """A search on each of several maps, with a camera, a depth camera or both."""
     for case, frames, is_own in _cases(rng, drive, other_map):
         mapped = is_mapped(case) if is_own else np.zeros(len(case.frames), bool)
-        run, rows = Run(Localizer(case.occupancy, model, _SETTINGS)), []
+        twin = copy.copy(model)
+        twin.tells_kinds &= rng.random() > _UNTOLD
+        run, rows = Run(Localizer(case.occupancy, twin, _SETTINGS)), []
         updates = updates_of(case, _SENSORS[rng.integers(len(_SENSORS))])
         for index in frames:
             if (estimate := run.answer(updates[index])) and (verdict := run.localizer.verdict):
@@ -129,10 +132,30 @@ def report(episodes: Sequence[Episode], odds: Sequence[Array]) -> Iterator[str]:
         yield f"| {needed[0]:g}, {needed[1]:g} | {shares} | {counts} |"
 
 
-def gather(model: Model, drives: Iterable[tuple[str, Drive]], seed: int) -> Iterator[Episode]:
-    """The drives take the kinds in turn. Most of the other maps are of the same kind."""
-    model, maps = remembering(model), deque[OccupancyMap](maxlen=len(KINDS))
-    for number, (kind, drive) in enumerate(drives):
-        other = maps[-1 if number % 3 == 0 else 0] if maps else None
-        yield from episodes_of(np.random.default_rng([seed, number]), model, kind, drive, other)
-        maps.append(drive.occupancy)
+def gather(model: Model, drives: Iterable[tuple[str, Drive]], rng: Generator) -> list[Episode]:
+    """Each drive's other map is that of the one before it. The first takes the last's."""
+    model, listed = remembering(model), list(drives)
+    others = [drive.occupancy for _, drive in listed[-1:] + listed[:-1]]
+    return [
+        episode
+        for (kind, drive), other in zip(listed, others, strict=True)
+        for episode in episodes_of(rng, model, kind, drive, other)
+    ]
+
+
+def calibrate(
+    workers: Workers, buildings: int, seed: int
+) -> tuple[dict[str, Perceptron], list[str]]:
+    """The perceptrons from so many buildings of each kind, and their `report`."""
+    every = [(kind, index) for kind in KINDS for index in range(buildings)]
+    jobs = [(part, seed) for part in groups(every)]
+    episodes = workers.map(_gather_in, jobs, "Driving with cameras")
+    return fit(episodes), list(report(episodes, held_out_odds(episodes)))
+
+
+def _gather_in(
+    model: Model, studio: Studio, job: tuple[list[tuple[str, int]], int]
+) -> list[Episode]:
+    (buildings, seed), (kind, index) = job, job[0][0]
+    drives = ((kind, calibration_drive(studio, kind, index, seed)) for kind, index in buildings)
+    return gather(model, drives, np.random.default_rng([seed, list(KINDS).index(kind), index]))

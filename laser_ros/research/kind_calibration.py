@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from laser_ros.arrays import Array
+from laser_ros.laser.model import Model
 from laser_ros.maps.floor import Floor
 from laser_ros.maps.kinds import MapKind, kind_of
 from laser_ros.maps.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
@@ -15,7 +16,10 @@ from laser_ros.perceptron import Perceptron
 from laser_ros.research.perceptrons import fit_classifier, folds
 from laser_ros.research.simulation.building import Building
 from laser_ros.research.simulation.flaws import cropped
+from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.simulation.mapping import blotches, make_map
+from laser_ros.research.simulation.studio import Studio
+from laser_ros.research.workers import Workers
 
 _KINDS = {
     "lidar": MapKind.SLICE,
@@ -24,6 +28,7 @@ _KINDS = {
     "plan": MapKind.PLAN,
 }
 _STYLES = "lidar", "lidar", "lidar", "depth", "depth", "traced", "plan", "plan"
+_CALIBRATION = 7
 _DECAY = 1e-3
 
 
@@ -88,3 +93,17 @@ def report(samples: Sequence[Sample]) -> Iterator[str]:
     yield f"| Map | Read as {' | '.join(names)} |\n{'|---' * (1 + len(names))}|"
     for name, row in list(zip(names, counts, strict=True))[1:]:
         yield f"| {name} | {' | '.join(map(str, row))} |"
+
+
+def calibrate(
+    workers: Workers, buildings: int, seed: int
+) -> tuple[dict[str, Perceptron], list[str]]:
+    """The perceptrons from so many buildings of each kind, and their `report`."""
+    keys = [(seed, kind, index) for index in range(buildings) for kind in range(len(KINDS))]
+    samples = workers.map(_samples_in, keys, "Making maps")
+    return fit(samples), list(report(samples))
+
+
+def _samples_in(_: Model, studio: Studio, key: tuple[int, int, int]) -> list[Sample]:
+    rng, name = np.random.default_rng([_CALIBRATION, *key]), list(KINDS)[key[1]]
+    return list(samples_of(rng, studio.generate(rng, name), name))

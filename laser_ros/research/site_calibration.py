@@ -3,11 +3,13 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from laser_ros.arrays import Array
+from laser_ros.errors import LaserRosError
 from laser_ros.estimate import Stage
 from laser_ros.evaluation.outcomes import compare, percent
 from laser_ros.laser.model import Model
@@ -17,6 +19,7 @@ from laser_ros.research.perceptrons import fit_classifier, folds
 from laser_ros.research.simulation.driving import Drive
 from laser_ros.research.simulation.revisit import simulate_half_taught
 from laser_ros.research.simulation.studio import Studio
+from laser_ros.research.workers import Workers
 from laser_ros.scr.site import Site
 from laser_ros.settings import DEFAULTS
 from laser_ros.teaching.budget import Budget
@@ -89,3 +92,19 @@ def report(trials: Sequence[Trial]) -> Iterator[str]:
         passed = log_odds > np.log(odds)
         shares = f"{percent(passed[right & taught])}% | {percent(passed[right])}%"
         yield f"| {odds:g} | {shares} | {passed[~right].sum()} |"
+
+
+def calibrate(
+    workers: Workers, buildings: int, seed: int
+) -> tuple[dict[str, Perceptron], list[str]]:
+    """The perceptron from so many buildings, and its `report`."""
+    trials = workers.map(partial(_trials_in, seed=seed), range(buildings), "Teaching sites")
+    return fit(trials), list(report(trials))
+
+
+def _trials_in(model: Model, studio: Studio, index: int, seed: int) -> list[Trial]:
+    kind, (first, *later) = half_taught(studio, index, seed)
+    try:
+        return list(trials_of(kind, quick_site(model, first), *later))
+    except LaserRosError:  # It is too bare to be taught.
+        return []

@@ -1,8 +1,9 @@
 """Accuracy in generated buildings that training never saw."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,15 +11,17 @@ from laser_ros.evaluation.outcomes import Outcome, compare, percent
 from laser_ros.laser.model import Model
 from laser_ros.laser.remembering import remembering
 from laser_ros.localizer import Localizer
-from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.research.simulation.driving import Drive, simulate_drive
+from laser_ros.research.simulation.flaws import with_unmapped_room
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.simulation.studio import Studio
+from laser_ros.research.workers import Workers
 from laser_ros.sensors.frame_sets import FrameSet
 from laser_ros.settings import Sensor
 from laser_ros.trajectory import Run
 
+T = TypeVar("T")
 EPISODE = 15
 _VALIDATION = 2
 """Starts every validation seed. Training's start with 1."""
@@ -81,32 +84,60 @@ def summarize(episodes: Sequence[Sequence[Outcome]]) -> dict[str, float | None]:
     }
 
 
-def validation_table(
-    model: Model, studio: Studio, episodes: int, seed: int, sensors: Sequence[str]
-) -> Iterator[str]:
-    """The lines of a Markdown table, with a row for each kind of building as it is finished.
+def wake_ups(
+    own: Sequence[Sequence[Outcome]], astray: Sequence[Sequence[Outcome]]
+) -> dict[str, float | None]:
+    """Percentages of episodes, for a robot that acts on its first fix."""
 
-    Each drive is also localized on the map of the one before, where every fix is false.
-    """
-    model = remembering(model)
-    runs: dict[str, list[list[Outcome]]] = defaultdict(list)
-    astray: dict[str, list[Outcome]] = defaultdict(list)
+    def is_found(episode: Sequence[Outcome]) -> bool:
+        return next((each.right for each in episode if each.localized), False)
+
+    def is_misled(episode: Sequence[Outcome]) -> bool:
+        return any(each.localized and not each.right for each in episode)
+
+    return {
+        f"found in {EPISODE}": percent(is_found(episode[:EPISODE]) for episode in own),
+        "found": percent(map(is_found, own)),
+        "misled": percent(map(is_misled, own)),
+        "misled off the map": percent(map(is_misled, astray)),
+    }
+
+
+def groups(items: Sequence[T]) -> list[list[T]]:
+    """A few neighbours each, and none alone unless there is only one."""
+    parts = np.array_split(np.arange(len(items)), max(len(items) // 3, 1))
+    return [[items[index] for index in part] for part in parts]
+
+
+def validation_table(
+    workers: Workers, episodes: int, frames: int, seed: int, sensors: Sequence[str]
+) -> Iterator[str]:
+    """The lines of a Markdown table, with a row for each kind of building."""
+    every = [(kind, index) for kind in KINDS for index in range(episodes)]
+    work = partial(_validate_in, frames=frames, seed=seed, sensors=sensors)
+    runs = workers.map(work, groups(every), "Driving")
     for row, kind in enumerate((*KINDS, "all")):
-        other_map: OccupancyMap | None = None
-        for index in range(episodes if kind in KINDS else 0):
-            drive = validation_drive(studio, kind, index, seed)
-            right = run_episode(model, drive, sensors)
-            wrong = (
-                run_episode(model, replace(drive, occupancy=other_map), sensors)
-                if other_map
-                else []
-            )
-            for group in (kind, "all"):
-                runs[group].append(right)
-                astray[group] += wrong
-            other_map = drive.occupancy
-        figures = summarize(runs[kind])
-        figures["fixes on a wrong map"] = percent(each.localized for each in astray[kind])
+        own, astray = zip(*(each[1:] for each in runs if kind in (each[0], "all")), strict=True)
+        figures = summarize(own) | wake_ups(own, astray)
         if not row:
             yield f"| building | {' | '.join(figures)} |\n{'|---' * (1 + len(figures))}|"
         yield f"| {kind} | {' | '.join('' if v is None else str(v) for v in figures.values())} |"
+
+
+def _validate_in(
+    model: Model,
+    studio: Studio,
+    buildings: list[tuple[str, int]],
+    frames: int,
+    seed: int,
+    sensors: Sequence[str],
+) -> list[tuple[str, list[Outcome], list[Outcome]]]:
+    """Each drive on its own map, and on one that lacks its room or is another building's."""
+    model = remembering(model)
+    drives, runs = [validation_drive(studio, *each, seed, frames) for each in buildings], []
+    for place, ((kind, index), drive) in enumerate(zip(buildings, drives, strict=True)):
+        astray = replace(drive, occupancy=drives[place - 1].occupancy)
+        if index // len(_STYLES) % 2:
+            astray = with_unmapped_room(np.random.default_rng([seed, index]), drive)
+        runs.append((kind, run_episode(model, drive, sensors), run_episode(model, astray, sensors)))
+    return runs

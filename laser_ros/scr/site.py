@@ -16,6 +16,7 @@ from laser_ros.laser.storage import (
     group_by_prefix,
     load_model,
     model_from,
+    model_weights,
     read_tensors,
     stored_weights,
     write_tensors,
@@ -79,8 +80,11 @@ def save_site(site: Site, folder: Path) -> None:
     arrays = {f"landmarks/{f.name}": getattr(site.landmarks, f.name) for f in fields(Landmarks)}
     arrays |= {f"site/{name}": getattr(site, name) for name in ("origin", "pose_sigmas")}
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
-    for name, module in (("model", site.model), ("head", site.head)):
-        tensors |= {f"{name}/{key}": value for key, value in stored_weights(module).items()}
+    for name, weights in (
+        ("model", model_weights(site.model)),
+        ("head", stored_weights(site.head)),
+    ):
+        tensors |= {f"{name}/{key}": value for key, value in weights.items()}
     metadata = {
         "laser_ros_site_format": FORMATS[-1],
         "backbone": f"{REPOSITORY}@{REVISION}",

@@ -39,9 +39,10 @@ def two_rooms():
 class Robot:
     """Stands in for the model, and makes the frames."""
 
-    refiner, extended, confidence, epoch = None, False, 7, 0
+    refiner, extended, tells_kinds, confidence, epoch = None, False, False, 7, 0
 
     def __init__(self, device="cpu", maps=None, settings=DEFAULTS):
+        self.verifier = {}
         self.codebooks, self.device = Codebooks().to(device), torch.device(device)
         self._caster = RayCaster(two_rooms())
         self.localizer = Localizer(maps or two_rooms(), self, settings)

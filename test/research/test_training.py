@@ -92,6 +92,7 @@ def test_two_processes_train_one_model_under_torchrun(tmp_path):
         "--device=cpu",
     ]
     command += ["--buildings=1", "--views-per-building=2", "--steps=2", "--batch=1"]
+    command += ["--verifier-buildings=0"]
     environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
     output = subprocess.check_output(command, env=environment, text=True, timeout=300)
     assert output.count("Step 2 of 2") == 1

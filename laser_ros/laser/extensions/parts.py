@@ -29,7 +29,8 @@ def floor_for(model: Model, occupancy: OccupancyMap) -> Floor:
     """Per-point codebooks tell more kinds of surface apart than the map does."""
     books = model.codebooks
     floor = Floor(occupancy, books.labelled if isinstance(books, PointCodebooks) else None)
-    if model.extended:  # Its parts were trained on the rings for any map.
+    # The optional parts are trained on the rings for any map.
+    if model.extended or not model.tells_kinds:
         floor.kind = MapKind.ANY
     return floor
 

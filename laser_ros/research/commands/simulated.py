@@ -1,6 +1,5 @@
 """The commands that generate buildings."""
 
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,6 @@ from laser_ros.cli import options
 from laser_ros.cli.progress import show_progress
 from laser_ros.errors import LaserRosError
 from laser_ros.research.training.recipe import Recipe
-from laser_ros.sensors.rig import Rig
 
 FurnitureOption = Annotated[
     Path, typer.Option(help="The .sh3f libraries of Debian's sweethome3d-furniture.")
@@ -19,7 +17,7 @@ FurnitureOption = Annotated[
 PlainFurnitureOption = Annotated[
     bool, typer.Option("--plain-furniture", help="Make all furniture of boxes and cylinders.")
 ]
-_FURNITURE = Path("/usr/share/sweethome3d/furniture")
+FURNITURE = Path("/usr/share/sweethome3d/furniture")
 
 
 def demo(
@@ -37,7 +35,7 @@ def train(
     start: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="A model to train further.")
     ] = None,
-    furniture: FurnitureOption = _FURNITURE,
+    furniture: FurnitureOption = FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
     buildings: Annotated[int, typer.Option(min=1)] = Recipe.buildings,
     views_per_building: Annotated[int, typer.Option(min=1)] = Recipe.views_per_building,
@@ -51,6 +49,9 @@ def train(
     leave_out: Annotated[
         list[str] | None, typer.Option(metavar="KIND", help="A kind of building not to train on.")
     ] = None,
+    verifier_buildings: Annotated[
+        int, typer.Option(min=0, help="Of each kind, for its verifier. With 0, the one that ships.")
+    ] = Recipe.verifier_buildings,
     compiled: Annotated[bool, typer.Option("--compile", help="Use torch.compile.")] = False,
     backbone: options.BackboneOption = None,
     device: options.DeviceOption = None,
@@ -60,73 +61,11 @@ def train(
 
     recipe = Recipe(
         buildings, views_per_building, steps, batch, learning_rate, backbone_learning_rate, seed,
-        tuple(leave_out or ()),
+        tuple(leave_out or ()), verifier_buildings,
     )  # fmt: skip
     library = None if plain_furniture else furniture
     path = run.train(out, recipe, start, library, backbone, device, compiled, typer.echo)
     typer.echo(f"Wrote {path}")
-
-
-def validate(
-    episodes: Annotated[int, typer.Option(min=1, help="Buildings of each kind.")] = 40,
-    sensors: Annotated[str, typer.Option(help="Any of camera,scan,depth.")] = "camera",
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    furniture: FurnitureOption = _FURNITURE,
-    plain_furniture: PlainFurnitureOption = False,
-    model: options.ModelOption = None,
-    backbone: options.BackboneOption = None,
-    device: options.DeviceOption = None,
-) -> None:
-    """Measure a model on 15-frame drives through new generated buildings of every kind."""
-    from laser_ros.laser.storage import load_model
-    from laser_ros.research.simulation.studio import Studio
-    from laser_ros.research.validation import validation_table
-
-    used = Rig(sensors=sensors or "camera").sensors
-    network = load_model(model, backbone, device)
-    studio = Studio.furnished(None if plain_furniture else furniture)
-    for line in validation_table(network, studio, episodes, seed, used):
-        typer.echo(line)
-
-
-def calibrate(
-    out: Annotated[Path, typer.Option(help="The file to write.")],
-    buildings: Annotated[int, typer.Option(min=1, help="Of each kind, for cameras.")] = 82,
-    scan_buildings: Annotated[int, typer.Option(min=1, help="The same for lidars.")] = 40,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    furniture: FurnitureOption = _FURNITURE,
-    plain_furniture: PlainFurnitureOption = False,
-    model: options.ModelOption = None,
-    backbone: options.BackboneOption = None,
-    device: options.DeviceOption = None,
-) -> None:
-    """Learn the verifier in generated buildings. The defaults are those of the one that ships."""
-    from laser_ros.laser.storage import load_model
-    from laser_ros.perceptron import save_perceptrons
-    from laser_ros.research import camera_calibration as cameras
-    from laser_ros.research import scan_calibration as scans
-    from laser_ros.research.simulation.layout import KINDS
-    from laser_ros.research.simulation.studio import Studio
-
-    def each_building(count: int, step: str) -> Iterable[tuple[str, int]]:
-        return show_progress([(kind, index) for index in range(count) for kind in KINDS], step)
-
-    _refuse_unless_new(out)
-    network = load_model(model, backbone, device)
-    studio = Studio.furnished(None if plain_furniture else furniture)
-    scanned = [
-        (kind, scans.calibration_drives(studio, kind, index, seed))
-        for kind, index in each_building(scan_buildings, "Driving with lidars")
-    ]
-    learned, table = scans.calibrate(scans.gather(scanned, show_progress))
-    drives = (
-        (kind, cameras.calibration_drive(studio, kind, index, seed))
-        for kind, index in each_building(buildings, "Driving with cameras")
-    )
-    episodes = list(cameras.gather(network, drives, seed))
-    save_perceptrons(learned | cameras.fit(episodes), out)
-    table += "", *cameras.report(episodes, cameras.held_out_odds(episodes))
-    typer.echo("\n".join([*table, f"\nWrote {out}"]))
 
 
 def extend(
@@ -139,7 +78,7 @@ def extend(
     buildings: Annotated[int, typer.Option(min=1)] = 36,
     steps: Annotated[int, typer.Option(min=10, help="For each part.")] = 2000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    furniture: FurnitureOption = _FURNITURE,
+    furniture: FurnitureOption = FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
@@ -155,7 +94,7 @@ def extend(
 
     if not (refiner or point_codebooks):
         raise LaserRosError("There is nothing to add: give --refiner, --point-codebooks or both.")
-    _refuse_unless_new(out)
+    refuse_unless_new(out)
     network = load_model(model, backbone, device)
     if network.extended:
         raise LaserRosError(f"{model} is extended already: start from the model that it came from.")
@@ -181,7 +120,7 @@ def study(
         list[Path] | None, typer.Option(metavar="MODEL", help="Another model to set beside it.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    furniture: FurnitureOption = _FURNITURE,
+    furniture: FurnitureOption = FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
@@ -208,7 +147,7 @@ def study(
 
 
 def ablate(
-    furniture: FurnitureOption = _FURNITURE,
+    furniture: FurnitureOption = FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
     model: options.ModelOption = None,
     backbone: options.BackboneOption = None,
@@ -225,9 +164,10 @@ def ablate(
     typer.echo("\n".join(ablation_table(network, studio, sam, show_progress)))
 
 
-def _refuse_unless_new(out: Path) -> None:
+def refuse_unless_new(out: Path) -> None:
+    """Before hours of work."""
     if out.exists() or not out.parent.is_dir():
         raise LaserRosError(f"Cannot create {out}: give --out a new name, in a folder that exists.")
 
 
-COMMANDS = demo, train, calibrate, extend, validate, study, ablate
+COMMANDS = demo, train, extend, study, ablate

@@ -1,6 +1,8 @@
 """Everything that generating and drawing buildings needs, set up once."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from numpy.random import Generator
@@ -26,11 +28,8 @@ class Studio:
     @classmethod
     def furnished(cls, libraries: Path | None, size: tuple[int, int] = _SIZE) -> "Studio":
         """With the furniture of a folder of .sh3f libraries, which takes a minute to read."""
-        if libraries is None:
-            return cls(None, size)
-        with tempfile.TemporaryDirectory() as scratch:
-            pack_catalog(libraries, pack := Path(scratch, "furniture.npz"))
-            return cls(pack, size)
+        with packed(libraries) as furniture:
+            return cls(furniture, size)
 
     def decorator(self, rng: Generator) -> Decorator:
         """Chooses from this stock."""
@@ -49,3 +48,12 @@ class Studio:
         self.renderer.load(building)
         self.renderer.relight(rng)
         return building
+
+
+@contextmanager
+def packed(libraries: Path | None) -> Iterator[Path | None]:
+    """A catalog, for the time being, of a folder of .sh3f libraries."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if libraries:
+            pack_catalog(libraries, Path(scratch, "furniture.npz"))
+        yield Path(scratch, "furniture.npz") if libraries else None

@@ -14,11 +14,13 @@ from laser_ros.errors import LaserRosError
 from laser_ros.laser.backbone import load_backbone
 from laser_ros.laser.model import Model
 from laser_ros.laser.storage import choose_device, load_model, read_tensors, save_model
+from laser_ros.research.camera_calibration import calibrate
 from laser_ros.research.simulation.catalog import pack_catalog
 from laser_ros.research.simulation.layout import KINDS
 from laser_ros.research.training.generation import generate
 from laser_ros.research.training.recipe import Recipe
 from laser_ros.research.training.trainer import Trainer
+from laser_ros.research.workers import Workers
 
 _PATIENCE = timedelta(days=7)
 """How long the other processes wait while the first generates the examples."""
@@ -78,10 +80,17 @@ def train(
         if rank == 0:
             parts = ", ".join(f"{name} {value:.3f}" for name, value in losses.items())
             report(f"Step {trainer.step} of {recipe.steps}: {parts}")
-    if rank == 0:
-        save_model(model, output, {**settings, "processes": processes})
     if processes > 1:
         distributed.destroy_process_group()
+    if rank == 0:
+        model.verifier, settings["processes"] = {}, processes
+        save_model(model, output, settings)
+        if recipe.verifier_buildings:
+            report("Fitting its verifier.")
+            workers = Workers(output, backbone, str(chosen), pack, lambda items, _: items)
+            model.verifier, table = calibrate(workers, recipe.verifier_buildings, recipe.seed)
+            save_model(model, output, settings)
+            report("\n".join(table))
     return output
 
 
