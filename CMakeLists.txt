@@ -12,6 +12,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Hypotheses.msg
   msg/Hypothesis.msg
   msg/PosteriorGrid.msg
+  msg/Status.msg
   DEPENDENCIES geometry_msgs nav_msgs std_msgs
 )
 

@@ -74,13 +74,23 @@
     seed: true
     # The filter's PoseWithCovarianceStamped. If empty, its `amcl_pose` or `pose`.
     filter_topic: ""
-    # How many seeds to send, and how many seconds to give the filter to confirm each.
+    # How many seeds to send, and how many seconds to give the filter to take each.
     seed_attempts: 5
     seed_timeout: 3.0
     # Seconds for which confident fixes must contradict the filter before that is reported.
     disagreement_time: 10.0
     # Whether to seed the filter again then.
     reseed: false
+
+    # Whether the robot turns on the spot, once round at most, until it is localized.
+    look_around: false
+    # Where those commands go. They are Twist or TwistStamped, as the topic's subscriber is.
+    cmd_vel_topic: cmd_vel
+    # It does not turn while a lidar shows anything nearer than this, in metres from the lidar.
+    look_around_clearance: 0.4
+
+    # The launch file's bag:= sets this, so that the bag's end is not reported as a fault.
+    plays_bag: false
 
     # Whether to publish map -> odom, on a robot with no other localizer. It then seeds nothing.
     publish_tf: false

@@ -37,7 +37,7 @@ from laser_ros.self_calibration import SelfCalibration
 from laser_ros.sensors.frame import Frame
 from laser_ros.sensors.raw_frames import AnyFrame
 from laser_ros.settings import DEFAULTS, Settings
-from laser_ros.waking import Start, prior_from
+from laser_ros.waking import Start, prior_from, resumed
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +106,16 @@ class Localizer:
         self._state = self._scan_state = self._filter.initial
         self._measured = Measurements()
         self._outcome: _Outcome | None = None
+
+    def take_over(self, earlier: "Localizer") -> None:
+        """Go on from another's fix, on an edited copy of its maps. The next update verifies it."""
+        self._health, self._calibration = earlier._health, earlier._calibration
+        if [f.semantic for f in self._atlas.floors] == [f.semantic for f in earlier._atlas.floors]:
+            self._start, self._frame = earlier._start, earlier._frame
+            self._state = resumed(earlier._state, self._filter.initial, self._atlas, self._settings)
+            self._scan_state = resumed(
+                earlier._scan_state, self._filter.initial, self._atlas, self._settings
+            )
 
     @torch.inference_mode()
     def update(self, frame: AnyFrame, *others: AnyFrame) -> Estimate:

@@ -10,15 +10,17 @@ from laser_ros.arrays import Array
 from laser_ros.belief.filter import State
 from laser_ros.belief.grid import Belief
 from laser_ros.belief.prior import favouring
-from laser_ros.belief.sharpening import mass_around, sharpen
+from laser_ros.belief.sharpening import concentrated, mass_around, sharpen
 from laser_ros.estimate import Calibration, Finding, Hypothesis, Prior, Stage
 from laser_ros.laser.signature import SHAPE, likeness, signature
 from laser_ros.laser.view_batch import ViewBatch
+from laser_ros.maps.atlas import Atlas
 from laser_ros.odometry import Stamped, driven, odom_pose, step_between
 from laser_ros.settings import PriorSettings, Settings
 
 _PATIENCE_NS = 5_000_000_000
 """How long a prior waits for odometry that is slow to start."""
+_RESUMED = 0.9999
 _STILL_SCALE = 0.1
 """The robot has not moved within this multiple of the same pose."""
 
@@ -27,6 +29,21 @@ def prior_from(fix: Hypothesis, views: ViewBatch, calibration: Calibration | Non
     """What is remembered of a verified pose."""
     signatures = tuple(signature(picture).ravel() for picture in views.pictures)
     return Prior(fix, views=signatures, calibration=calibration)
+
+
+def resumed(earlier: State, unknown: State, atlas: Atlas, settings: Settings) -> State:
+    """A verified pose and the measurements behind it, on other maps. Without one, nothing."""
+    if not (earlier.tracking and earlier.leader):
+        return unknown
+    belief = favouring(unknown.belief, [earlier.leader], settings.prior)
+    if not len(belief.cells):
+        return unknown
+    belief = concentrated(belief, [replace(earlier.leader, probability=_RESUMED)])
+    tracks = {
+        sensor: replace(track, measurements=tuple(each.on(atlas) for each in track.measurements))
+        for sensor, track in earlier.tracks.items()
+    }
+    return replace(earlier, belief=belief, tracks=tracks, first=(), kept=None, novelty=1.0)
 
 
 @dataclass(frozen=True, eq=False)

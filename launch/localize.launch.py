@@ -26,6 +26,7 @@ TEXTS = {
     "base_frame": "The frame to localize, on the floor, if it is not base_footprint.",
     "odom_frame": "The odometry's fixed frame, if it is not odom.",
     "map_frame": "The frame of a map from a file, if it is not map.",
+    "cmd_vel_topic": "For look_around, if it is not cmd_vel.",
     "model": "A trained model, in place of the one that ships.",
     "backbone": "A folder with the backbone's model.safetensors, for offline use.",
     "device": "cpu, cuda or cuda:N. Without it, CUDA if there is one.",
@@ -37,6 +38,7 @@ VALUES = {
     "seed": "false to seed no filter. With bag:= it is false unless given.",
     "reseed": "true to seed the filter again when it has lost the robot.",
     "publish_tf": "true to publish map -> odom, on a robot with no other localizer.",
+    "look_around": "true to turn on the spot until the robot is localized.",
     "autostart": "false under a lifecycle manager.",
     "use_sim_time": "true in a simulator, or with `ros2 bag play --clock`. bag:= sets it.",
 }
@@ -47,17 +49,25 @@ def _nodes(context: LaunchContext) -> list[Node]:
     parameter_file = Path(given["params_file"]).expanduser()
     if not parameter_file.is_file():  # launch_ros would only warn, and run with the defaults.
         raise FileNotFoundError(f"There is no file {parameter_file}. Correct params_file.")
-    # A recording must not move the filter of a robot that happens to be on the same network,
+    # A recording must not move a robot that happens to be on the same network, nor its filter,
     # nor replace its last pose.
     overrides: dict[str, Any] = {}
     if given["bag"]:
-        overrides = {"use_sim_time": True, "seed": False, "memory": False}
+        overrides = {"use_sim_time": True, "plays_bag": True}
+        overrides |= {"seed": False, "memory": False, "look_around": False}
     overrides |= {
         name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]
     }
     overrides |= {name: yaml.safe_load(given[name]) for name in VALUES if given[name]}
-    shared = {"namespace": given["namespace"] or None, "output": "screen"}
-    ours = {"package": "laser_ros", "parameters": [parameter_file, overrides], **shared}
+    # A parent that has pushed its `namespace` passes that argument on as well.
+    namespace = given["namespace"].strip("/")
+    is_pushed = given.get("ros_namespace", "").endswith(f"/{namespace}")
+    shared = {"namespace": None if is_pushed else given["namespace"] or None, "output": "screen"}
+    # A section under the node's bare name would reach neither a namespace nor the bag's player.
+    sections = yaml.safe_load(parameter_file.read_text("utf-8")) or {}
+    section = sections.get("laser_localizer") or sections.get("/laser_localizer") or {}
+    parameters = [parameter_file, section.get("ros__parameters") or {}, overrides]
+    ours = {"package": "laser_ros", "parameters": parameters, **shared}
     nodes = [Node(executable="laser_localizer", **ours)]
     rviz = yaml.safe_load(given["rviz"])
     if given["bag"]:

@@ -1,51 +1,60 @@
-"""An example to copy: Nav2's map server and AMCL, with laser_localizer to seed it."""
+"""An example to copy: Nav2's map server and AMCL, with laser_localizer to seed it.
+
+It takes every argument of localize.launch.py too.
+"""
 
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
-from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
+from launch import LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
 from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import PushRosNamespace
+from nav2_common.launch import RewrittenYaml
+
+_FRAMES = {"base_frame": "base_frame_id", "odom_frame": "odom_frame_id"}
+"""Ours, and AMCL's names for them."""
 
 
-def _include(package: str, file: str, **ours_by_theirs: str) -> GroupAction:
-    """Both files have a `map` and a `params_file`, so each is given only its own arguments."""
+def _include(package: str, file: str, **arguments: object) -> IncludeLaunchDescription:
     path = Path(get_package_share_directory(package), "launch", file)
-    arguments = {theirs: LaunchConfiguration(ours) for theirs, ours in ours_by_theirs.items()}
-    include = IncludeLaunchDescription(
-        PythonLaunchDescriptionSource(str(path)), launch_arguments=arguments.items()
+    source = PythonLaunchDescriptionSource(str(path))
+    return IncludeLaunchDescription(source, launch_arguments=arguments.items())
+
+
+def _nav2(context: LaunchContext) -> list[GroupAction]:
+    """Nav2's file does not push its namespace, and looks up its parameters under all of it."""
+    given = context.launch_configurations
+    pushed, own = given.get("ros_namespace", ""), given.get("namespace", "")
+    is_pushed = pushed.endswith(f"/{own.strip('/')}")
+    namespace = (pushed if is_pushed else str(Path("/", pushed, own))).strip("/")
+    frames = {theirs: given[ours] for ours, theirs in _FRAMES.items() if given.get(ours)}
+    include = _include(
+        "nav2_bringup",
+        "localization_launch.py",
+        namespace=namespace,
+        params_file=RewrittenYaml(source_file=given["nav2_params_file"], param_rewrites=frames),
+        use_sim_time=given.get("use_sim_time") or ("true" if given.get("bag") else "false"),
+        autostart="true",
     )
-    visible = {ours: LaunchConfiguration(ours) for ours in ours_by_theirs.values()}
-    return GroupAction([include], forwarding=False, launch_configurations=visible)
+    return [GroupAction([PushRosNamespace(f"/{namespace}"), include] if namespace else [include])]
 
 
 def generate_launch_description() -> LaunchDescription:
     """The localizer takes its map from the map server, so the two cannot differ."""
     defaults = Path(get_package_share_directory("nav2_bringup"), "params", "nav2_params.yaml")
-    arguments = {
-        "map": (None, "A Nav2 map's YAML file."),
-        "nav2_params_file": (str(defaults), "Nav2's parameters."),
-        "site": ("", "A folder from `laser-ros teach`."),
-        "image_topic": ("", "Needed only if there are several cameras."),
-        "use_sim_time": ("false", "true in a simulator."),
-    }
-    shared = {"use_sim_time": "use_sim_time"}
     return LaunchDescription(
         [
-            *(
-                DeclareLaunchArgument(name, default_value=default, description=description)
-                for name, (default, description) in arguments.items()
+            DeclareLaunchArgument("map", description="A Nav2 map's YAML file."),
+            DeclareLaunchArgument(
+                "nav2_params_file", default_value=str(defaults), description="Nav2's parameters."
             ),
-            _include(
-                "nav2_bringup",
-                "localization_launch.py",
-                map="map",
-                params_file="nav2_params_file",
-                **shared,
-            ),
-            _include(
-                "laser_ros", "localize.launch.py", site="site", image_topic="image_topic", **shared
-            ),
+            OpaqueFunction(function=_nav2),
+            GroupAction([_include("laser_ros", "localize.launch.py", map="")]),
         ]
     )

@@ -8,9 +8,10 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
 
 import stand_in_node
+from laser_ros.estimate import Hypothesis
 from laser_ros.msg import Hypotheses
 from laser_ros.ros.entities import latched
-from laser_ros.ros.messages import header_message, map_message
+from laser_ros.ros.messages import header_message, map_message, pose_message
 from laser_ros.ros.process import run_node
 from laser_ros.ros.subscriptions import CLASSES
 from laser_ros.sensors.bag_writer import TYPESTORE
@@ -110,6 +111,11 @@ class Filter:
         self.output = robot.node.client.create_publisher(
             PoseWithCovarianceStamped, topic, latched()
         )
+
+    def say(self, t, pose, spread=1e-3):
+        """AMCL's pose has no spread where it is a default or a blank one."""
+        guess = Hypothesis(np.array(pose, float), spread * np.eye(3), 1.0)
+        self.output.publish(pose_message(guess, header_message(at(t), "map")))
 
 
 @contextmanager

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from laser_ros.errors import LaserRosError
-from laser_ros.estimate import Hypothesis, Prior
+from laser_ros.estimate import Calibration, Hypothesis, Prior
 from laser_ros.handover.fix import Fix
 from laser_ros.localizer import Localizer
 from laser_ros.memory import Memory, WriteSchedule
 from lidar import FLAT, POSE, is_at, path, scan_at, twice
-from support import room
+from support import MOUNTING, room
 
 PRIOR = Prior(Hypothesis(POSE, np.eye(3) / 400, 1.0, floor=1), views=(np.arange(9, dtype="u1"),))
 
@@ -97,3 +97,16 @@ def test_a_prior_that_is_off_the_map_costs_nothing():
 def test_a_bad_initial_pose_is_refused(text):
     with pytest.raises(LaserRosError, match="metres and radians"):
         Prior.parse(text)
+
+
+def test_the_cameras_calibration_is_kept_and_a_damaged_one_is_named(file):
+    known = Calibration(np.array([0.2, 0, -0.05, 0.2]), np.eye(4) / 1e4, MOUNTING)
+    (memory := Memory(file, [room(), FLAT])).write(replace(PRIOR, calibration=known))
+    assert memory.read().calibration.findings() == [
+        "The camera seems 11 cm higher than TF says.",
+        "The camera seems turned 3° further right than TF says.",
+        "The images seem 0.20 s older than their stamps say.",
+    ]
+    file.write_text(file.read_text().replace("-0.05", "NaN"))
+    with pytest.raises(LaserRosError, match="damaged"):
+        memory.read()

@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from laser_ros.arrays import Array
+from laser_ros.maps.atlas import Atlas
 from laser_ros.settings import Sensor
 
 GridScore = Callable[[Tensor], Tensor]
@@ -72,6 +73,9 @@ class Measurement(Protocol):
 
     def expected_score(self, floor: int | None = None) -> float:
         """What the true pose should score on a floor, or at least on any."""
+
+    def on(self, atlas: Atlas) -> "Measurement":
+        """The same, for other maps with the same labels."""
 
     def novelty(self, earlier: Sequence[Any]) -> float:
         """From 0, if the same sensor's earlier measurements have shown all of it, to 1."""

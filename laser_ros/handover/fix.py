@@ -26,11 +26,11 @@ class Fix:
         """The base's motion from this moment to that one. Without odometry there is none."""
         return step_between(self.odom_from_base, odom_from_base)
 
-    def agrees_with(self, other: "Fix") -> bool:
+    def agrees_with(self, other: "Fix", scale: float = 1) -> bool:
         """Whether the two are the same answer, once the motion between them is allowed for."""
         pose = planar.compose(self.hypothesis.pose, self.step_to(other.odom_from_base))
         same_floor = self.hypothesis.floor == other.hypothesis.floor
-        return same_floor and bool(planar.is_near(pose, other.hypothesis.pose))
+        return same_floor and bool(planar.is_near(pose, other.hypothesis.pose, scale))
 
 
 def seed_from(fix: Fix, newest: Odometry | None, settings: Settings = DEFAULTS) -> Fix | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -113,6 +113,9 @@ class CameraMeasurement:
         else:
             scores = [fan.expected_scores[self.atlas.floors[floor].semantic] for fan in self.fans]
         return float(self.shares @ scores / self.breadth)
+
+    def on(self, atlas: Atlas) -> "CameraMeasurement":
+        return replace(self, atlas=atlas)
 
     def novelty(self, earlier: Sequence["CameraMeasurement"]) -> float:
         if not earlier:

@@ -1,7 +1,7 @@
 """The measurement of any range sensor: a ring of what it shows along each bearing from the eye."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -109,6 +109,9 @@ class RangeMeasurement:
 
     def expected_score(self, floor: int | None = None) -> float:
         return self._expected_score
+
+    def on(self, atlas: Atlas) -> "RangeMeasurement":
+        return replace(self, atlas=atlas)
 
     def novelty(self, earlier: Sequence["RangeMeasurement"]) -> float:
         if not earlier:

@@ -79,10 +79,11 @@ class Entities:
                 self._made.pop(subscription)(subscription)
             self._followed[purpose] = wanted, self.subscribe(kind, topic, receive, qos, valve)
 
-    def tick(self, callback: Callable[[], None]) -> None:
-        """Call it twice a second, even while simulated time stands still."""
+    def tick(self, callback: Callable[[], None], seconds: float | None = None) -> Any:
+        """A timer, by default twice a second. It runs even while simulated time stands still."""
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._keep(self.node.create_timer(TICK_S, callback, clock=steady), self.node.destroy_timer)
+        timer = self.node.create_timer(seconds or TICK_S, callback, clock=steady)
+        return self._keep(timer, self.node.destroy_timer)
 
     def shutter(self, valve: Valve, seconds: float) -> Callable[[], None]:
         """A function that shuts the valve for this long. All else goes on meanwhile."""
@@ -95,10 +96,8 @@ class Entities:
             valve.is_open = False
             timer.reset()
 
-        timer = self.node.create_timer(
-            seconds, reopen, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
-        self._keep(timer, self.node.destroy_timer).cancel()
+        timer = self.tick(reopen, seconds)
+        timer.cancel()
         return shut
 
     def signal(self, callback: Callable[[], None]) -> Callable[[], None]:

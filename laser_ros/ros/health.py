@@ -53,6 +53,8 @@ class Health:
     """What keeps the localizer from being ready."""
     missing_topic: str = "Looking for the sensors' topics."
     topics: str = ""
+    plays_bag: bool = False
+    """Then silence is only the bag's end, and its player reports what the bag lacks."""
     memory_error: str = ""
     faults: dict[Sensor, tuple[str, float]] = field(default_factory=dict)
     """What was last wrong with each sensor, and when."""
@@ -102,7 +104,7 @@ class Health:
         faults = [text for text, time_s in self.faults.copy().values() if time_s > since_s]
         if (estimate := self.estimate) and estimate.calibration:
             faults += estimate.calibration.findings()
-        if self.received.rate_hz and self.missing_topic:
+        if self.received.rate_hz and self.missing_topic and not self.plays_bag:
             faults.append(self.missing_topic)
         return status_message(WARN if faults else OK, " ".join(faults) or "No sensor has a fault.")
 
@@ -124,7 +126,9 @@ class Health:
             return "inactive", WARN, self.inactive
         if self.preparing:
             return "waiting", WARN, self.preparing
-        if not self.received.rate_hz:
+        if self.plays_bag and not self.received.count:
+            return "waiting", WARN, "Waiting for the bag."
+        if not (self.received.rate_hz or self.plays_bag):
             return "waiting", WARN, self.missing_topic or f"Waiting for messages on {self.topics}."
         if estimate is None:
             return "searching", WARN, "Starting the search."

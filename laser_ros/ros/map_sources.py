@@ -7,7 +7,7 @@ from typing import Any
 from nav_msgs.msg import OccupancyGrid
 
 from laser_ros.errors import LaserRosError
-from laser_ros.handover.floors import matching_floor
+from laser_ros.handover.floors import is_edit, matching_floor
 from laser_ros.maps.labels import with_labels
 from laser_ros.maps.loading import from_grid, load_map
 from laser_ros.ros.entities import Entities, latched
@@ -26,6 +26,9 @@ class MapSources:
         self._names, self.frame_id = parameters.map, parameters.map_frame
         self._files = [load_map(Path(name).expanduser()) for name in self._names]
         self._grid = self._labels = None
+        self._floors: Floors | None = None
+        self._is_edit = False
+        """Whether those are the ones before them, with small changes."""
         self.served_floor: int | None = 0 if len(self._files) < 2 else None
         """The floor that is on the topic `map`, where a filter takes its own from."""
         self.on_new_floors: Callable[[], None] = lambda: None
@@ -49,7 +52,7 @@ class MapSources:
         else:
             self.frame_id = message.header.frame_id or self.frame_id
             self._apply()
-        if previous:
+        if previous and (self._files or not self._is_edit):
             self.on_new_served_map()
 
     def _receive_labels(self, queued: list[Any]) -> None:
@@ -58,17 +61,23 @@ class MapSources:
             self._apply()
 
     def _apply(self) -> None:
-        self._worker.set_floors(None)
-        self.on_new_floors()
+        before, self._floors, problem = self._floors, None, ""
         try:
             maps = self._files or ([from_grid(self._grid)] if self._grid else [])
             if maps and self._labels:
                 maps = [with_labels(maps[0], self._labels)]
         except LaserRosError as error:
-            self._health.map_error = str(error)
-            return
-        if maps:
-            self._worker.set_floors(Floors(maps, self._names or ("",), self.frame_id))
+            maps, problem = [], str(error)
+        self._is_edit = bool(
+            maps
+            and before
+            and before.frame_id == self.frame_id
+            and is_edit(before.maps[0], maps[0])
+        )
+        self._floors = Floors(maps, self._names or ("",), self.frame_id) if maps else None
+        self._worker.set_floors(self._floors, self._is_edit)
+        self._health.map_error = problem or self._health.map_error
+        self.on_new_floors()
 
 
 def _is_same(previous: Any, message: Any) -> bool:

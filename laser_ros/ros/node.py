@@ -1,6 +1,7 @@
-"""The node: its lifecycle, its service and its diagnostics."""
+"""The node: its lifecycle, its services and its diagnostics."""
 
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,9 +12,10 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from std_srvs.srv import Trigger
 
 from laser_ros.errors import LaserRosError, one_line
-from laser_ros.ros.entities import Entities
-from laser_ros.ros.health import ERROR, OK, Health
-from laser_ros.ros.parameters import declare_parameters
+from laser_ros.msg import Status
+from laser_ros.ros.entities import Entities, latched
+from laser_ros.ros.health import ERROR, OK, WARN, Health, status_message
+from laser_ros.ros.parameters import declare_parameters, misspelt_parameters
 from laser_ros.ros.pipeline import Pipeline
 
 NAME = "laser_localizer"
@@ -32,13 +34,17 @@ class LaserLocalizer(LifecycleNode):
         self._logged: dict[str, str] = {}
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         Entities(self).tick(self._report)
-        self.create_service(Trigger, "~/relocalize", self._relocalize)
+        self._status = self.create_publisher(Status, "~/status", latched())
+        self._last_status: Any = None
+        self._offer("~/relocalize", Pipeline.relocalize, "Searching afresh.")
+        self._offer("~/seed", Pipeline.seed, "Seeding the filter from the present fix.")
         self._refuse_impossible_transitions()
         self._given = None
         try:
             self._given = declare_parameters(self)
         except LaserRosError as error:
             self._health.setup_error = str(error)
+        self._misspelt = misspelt_parameters(self)
         if self._given and self._given.autostart and self.trigger_configure() == _SUCCESS:
             self.trigger_activate()
 
@@ -46,7 +52,7 @@ class LaserLocalizer(LifecycleNode):
         """Read the maps, and start loading the model."""
         if not self._given:
             return _FAILURE
-        self._health = Health(inactive=_INACTIVE)
+        self._health = Health(inactive=_INACTIVE, plays_bag=self._given.plays_bag)
         try:
             self._pipeline = Pipeline(self._while_configured, self._given, self._health)
         except Exception as error:  # rclpy would swallow it.
@@ -103,12 +109,18 @@ class LaserLocalizer(LifecycleNode):
 
         self._service_change_state.callback = guarded
 
-    def _relocalize(self, _: Any, response: Any) -> Any:
-        refusal = self._health.setup_error or self._health.inactive
-        if self._pipeline and not refusal:
-            self._pipeline.relocalize()
-        response.success, response.message = not refusal, refusal or "Searching afresh."
-        return response
+    def _offer(self, name: str, action: Callable[[Pipeline], None], done: str) -> None:
+        def serve(_: Any, response: Any) -> Any:
+            refusal = self._health.setup_error or self._health.inactive
+            try:
+                if self._pipeline and not refusal:
+                    action(self._pipeline)
+            except LaserRosError as error:
+                refusal = str(error)
+            response.success, response.message = not refusal, refusal or done
+            return response
+
+        self.create_service(Trigger, name, serve)
 
     def _report(self) -> None:
         name = self.get_fully_qualified_name().lstrip("/")
@@ -120,6 +132,11 @@ class LaserLocalizer(LifecycleNode):
         }
         if self._pipeline and self._pipeline.link:
             statuses[f"{name}: hand-over"] = self._pipeline.link.status()
+        if self._pipeline and self._pipeline.look:
+            statuses[f"{name}: look-around"] = self._pipeline.look.status()
+        if self._misspelt:
+            statuses[f"{name}: parameters"] = status_message(WARN, self._misspelt)
+        self._publish_status(statuses[name], statuses.get(f"{name}: hand-over"))
         for key, status in statuses.items():
             status.name, status.hardware_id = key, self._health.topics or "none"
             # A part that is well from the start has nothing to say.
@@ -127,8 +144,21 @@ class LaserLocalizer(LifecycleNode):
             self._logged[key] = status.message
             if status.message != previous and status.level == ERROR:
                 self.get_logger().error(status.message)
+            elif status.message != previous and status.level == WARN and key != name:
+                self.get_logger().warning(status.message)
             elif status.message != previous:
                 self.get_logger().info(status.message)
         report = DiagnosticArray(status=list(statuses.values()))
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+
+    def _publish_status(self, main: Any, hand_over: Any) -> None:
+        ours, theirs = ({v.key: v.value for v in s.values} if s else {} for s in (main, hand_over))
+        state = ours["state"]
+        reason = {"localized": "", "searching": ours["reason"] or state}.get(state, state)
+        fields = {"localized": not reason, "reason": reason, "message": main.message}
+        fields["hand_over"] = theirs.get("state", "")
+        if fields != self._last_status:
+            self._last_status, status = fields, Status(**fields)
+            status.header.stamp = self.get_clock().now().to_msg()
+            self._status.publish(status)

@@ -16,7 +16,7 @@ from laser_ros.sensors.transforms import frame_name, nanoseconds
 
 
 class OperatorPoses:
-    """Passes each on as a prior."""
+    """Passes each on as a prior, or a blank one as None."""
 
     def __init__(
         self,
@@ -24,7 +24,7 @@ class OperatorPoses:
         maps: MapSources,
         inputs: FrameAssembler,
         is_own: Callable[[Any], bool],
-        take: Callable[[Prior], None],
+        take: Callable[[Prior | None], None],
     ) -> None:
         self._maps, self._inputs, self._is_own, self._take = maps, inputs, is_own, take
         qos = QoSProfile(depth=10)
@@ -41,6 +41,8 @@ class OperatorPoses:
         guess = messages.hypothesis_from(message.pose, floor=self._maps.served_floor or 0)
         numbers = np.array([*guess.pose, *guess.covariance.flat])
         # Nav2's Simple Commander sends a blank pose where its script has set none.
-        if np.isfinite(numbers).all() and (stamp_ns or numbers.any()):
+        if not (stamp_ns or numbers.any()):
+            self._take(None)
+        elif np.isfinite(numbers).all():
             odom, newest = self._inputs.odometry_at(stamp_ns), self._inputs.newest_odometry()
             self._take(Prior(guess, newest.odom_from_base if odom is None and newest else odom))

@@ -3,6 +3,7 @@
 import os
 from array import array
 from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,6 +65,10 @@ _SETTINGS = {
     "watch_period": _Setting(1.0, "Seconds between answers when parked or watching.", (0.0, 60.0)),
     "publish_tf": _Setting(False, "Whether to publish map -> odom, in place of seeding a filter."),
     "transform_tolerance": _Setting(0.5, "Seconds by which that is dated ahead.", (0.0, 10.0)),
+    "look_around": _Setting(False, "Whether the robot turns on the spot until it is localized."),
+    "cmd_vel_topic": _Setting("cmd_vel", "Where those commands go, as Twist or TwistStamped."),
+    "look_around_clearance": _Setting(0.4, "Metres that a lidar must show free.", (0.0, 5.0)),
+    "plays_bag": _Setting(False, "Whether the frames come from the launch file's bag:=."),
     "particles": _Setting(500, "The number of poses on ~/particles.", (1, 20_000)),
 }
 _MAY_BE_LISTS = {
@@ -96,6 +101,10 @@ class Parameters:
     watch_period: float
     publish_tf: bool
     transform_tolerance: float
+    look_around: bool
+    cmd_vel_topic: str
+    look_around_clearance: float
+    plays_bag: bool
     particles: int
 
 
@@ -114,6 +123,17 @@ def declare_parameters(node: Node) -> Parameters:
         "policy": Policy(**{field.name: values[field.name] for field in fields(Policy)}),
     }
     return Parameters(**{field.name: values[field.name] for field in fields(Parameters)})
+
+
+def misspelt_parameters(node: Node) -> str:
+    """Names those that were given and do not exist, each with the nearest that does."""
+    known = {*_SETTINGS, "use_sim_time", "start_type_description_service"}
+    texts = [
+        f"There is no parameter {name}. The nearest is {get_close_matches(name, known, 1, 0)[0]}."
+        for name in node._parameter_overrides
+        if name not in known and not name.startswith("qos_overrides.")
+    ]
+    return " ".join(texts)
 
 
 def _memory_file(node: Node, given: str) -> Path | None:

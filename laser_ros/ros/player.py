@@ -1,7 +1,9 @@
 """Publishing a bag to a running node. The launch file's `bag:=` runs `main`."""
 
+import math
 import sys
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from posixpath import basename
@@ -13,10 +15,12 @@ from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
 from laser_ros.errors import LaserRosError
+from laser_ros.msg import Hypotheses
 from laser_ros.ros.client import NodeClient
 from laser_ros.ros.entities import latched
 from laser_ros.ros.health import ERROR
-from laser_ros.ros.messages import header_message
+from laser_ros.ros.messages import estimate_from, header_message
+from laser_ros.ros.node import NAME
 from laser_ros.ros.parameters import declare_parameters
 from laser_ros.ros.subscriptions import CLASSES
 from laser_ros.ros.transport import allow_large_messages
@@ -71,16 +75,35 @@ class Player:
         data = self._bag.reader.typestore.serialize_cdr(message, message.__msgtype__)
         self._publishers[topic].publish(bytes(data))
 
-    def play(self) -> None:
-        """The whole bag, with /clock, at the pace of its recording."""
+    def play(self) -> str:
+        """The whole bag, with /clock, at the pace of its recording. Returns the result."""
+        tally, last = Counter[bool](), list[Any]()
+
+        def receive(answer: Any) -> None:
+            tally[answer.localized] += 1
+            last[:] = [answer]
+
+        self._node.client.create_subscription(Hypotheses, f"{NAME}/hypotheses", receive, 100)
         clock, offset_ns = self._node.client.create_publisher(Clock, "/clock", 1), None
         self.wait_for_node()
         for topic, message, time_ns in self._bag.read(self._publishers):
             offset_ns = offset_ns or time.monotonic_ns() - time_ns
-            time.sleep(max(time_ns + offset_ns - time.monotonic_ns(), 0) / 1e9)
+            self._node.pause((time_ns + offset_ns - time.monotonic_ns()) / 1e9)
             clock.publish(Clock(clock=header_message(time_ns, "").stamp))
             self.publish(topic, message)
         self._node.pause(_LAST_ANSWER_S)
+        if not last:
+            return f"The bag has ended with no answer. {self._node.status.message}"
+        estimate = estimate_from(last[0])
+        x, y, yaw = estimate.best.pose
+        pose = f"x {x:.2f} m, y {y:.2f} m, yaw {math.degrees(yaw):.0f}°"
+        result = (
+            f"Not localized. {estimate.reason.text} The best guess is"
+            if estimate.reason
+            else "Localized at"
+        )
+        fixes = f"{tally[True]} of {tally.total()} answers were fixes."
+        return f"The bag has ended. {result} {pose}. {fixes}"
 
 
 def main() -> None:
@@ -93,7 +116,7 @@ def main() -> None:
             raise LaserRosError("Give the path of one bag.")
         rigs = declare_parameters(client).rigs
         with closing(Bag(Path(arguments[1]).expanduser(), *rigs)) as bag:
-            Player(bag, NodeClient(client), tuple(named_topics(rigs))).play()
+            print(Player(bag, NodeClient(client), tuple(named_topics(rigs))).play(), flush=True)
     except LaserRosError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """From the robot's topics to the worker."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -33,6 +34,9 @@ class Sensing:
         self._rest = entities.shutter(self.subscriptions.valve, _REST_S)
         self.on_jump: Callable[[], None] = lambda: None
         self.on_odometry: Callable[[], None] = lambda: None
+        self.odometry_s = self.frame_s = -math.inf
+        """When the last with a new stamp came, by the steady clock."""
+        self._frame_ns = 0
         entities.tick(self._follow_topics)
 
     def _follow_topics(self) -> None:
@@ -50,7 +54,9 @@ class Sensing:
         assembler = self.assembler
         if FRAME_ROLES.get(role) is self._synchronizer.leader:
             self._health.received.add(len(queued))
-            self._check_clock(nanoseconds(queued[-1].header.stamp) / 1e9)
+            self._check_clock((stamp_ns := nanoseconds(queued[-1].header.stamp)) / 1e9)
+            if stamp_ns != self._frame_ns:
+                self._frame_ns, self.frame_s = stamp_ns, time.monotonic()
         epoch, newest_ns = assembler.epoch, assembler.odometry_ns
         for message in queued[-1:] if role in FRAME_ROLES else queued:
             assembler.add(role, message, time.monotonic_ns(), source)
@@ -59,6 +65,7 @@ class Sensing:
             self._health.jumps += 1
             self.on_jump()
         if assembler.odometry_ns != newest_ns:
+            self.odometry_s = time.monotonic()
             self.on_odometry()
         self._pass_frames_on()
 

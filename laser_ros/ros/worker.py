@@ -93,13 +93,17 @@ class Worker(threading.Thread):
         self._keeper: Keeper | None = None
         self.answer: Answer | None = None
         """The newest, unless it has been forgotten since."""
+        self.keeps_fix = False
+        """Whether the last fix is on its way to an edited map."""
+        self._earlier: Localizer | None = None
+        """The one that gave the last answer."""
         self.watching = False
         """Whether a filter has taken over."""
 
     def forget(self) -> None:
         """Drop the belief and the work in flight. None of it is published after this call."""
         with self._changed:
-            self._era += 1
+            self._era, self.keeps_fix = self._era + 1, False
             self._raw_frames, self._last, self.answer = (), None, None
             self._health.estimate, self._health.floor = None, ""
             self._changed.notify()
@@ -110,11 +114,13 @@ class Worker(threading.Thread):
             self.forget()
             self._priors, self._remembered = list(priors), []
 
-    def set_floors(self, floors: Floors | None) -> None:
-        """Start afresh on these maps, with the images that are waiting."""
+    def set_floors(self, floors: Floors | None, is_edit: bool) -> None:
+        """Go on with the images that are waiting: afresh, unless the maps were only edited."""
         with self._changed:
-            waiting = self._raw_frames
+            waiting, answer = self._raw_frames, self.answer
+            keeps_fix = is_edit and bool(self.keeps_fix or (answer and answer.estimate.localized))
             self.forget()
+            self.keeps_fix = keeps_fix
             self._floors, self._raw_frames, self._health.map_error = floors, waiting, ""
             self._health.preparing = self._health.preparing or "Taking a new map."
 
@@ -176,7 +182,7 @@ class Worker(threading.Thread):
         """Answer images for as long as these are the maps."""
         if path := self._parameters.memory:
             self._keeper = Keeper(path, floors.maps, localizer.last_fix, self._health)
-            remembered = self._keeper.read()
+            remembered = [] if self.keeps_fix else self._keeper.read()
             with self._changed:
                 self._remembered = remembered
         self._health.preparing = ""
@@ -186,6 +192,9 @@ class Worker(threading.Thread):
             try:
                 if era != last_era:
                     localizer.reset(*priors)
+                    if self.keeps_fix and self._earlier:
+                        localizer.take_over(self._earlier)
+                self._earlier = localizer
                 self._answer(localizer, floors, raw_frames, era)
                 failures = 0
             except LaserRosError as error:
@@ -229,7 +238,7 @@ class Worker(threading.Thread):
         with self._changed:
             if era != self._era:
                 return
-            self.answer, health.estimate = answer, answer.estimate
+            self.answer, health.estimate, self.keeps_fix = answer, answer.estimate, False
             health.floor = floors.names[answer.estimate.best.floor]
             health.odometry = answer.frame.odom_from_base is not None
             health.inference_s = time.monotonic() - started_s

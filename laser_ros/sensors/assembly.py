@@ -217,7 +217,7 @@ class FrameAssembler:
             camera = _camera(rig, info)
         frame = rig.camera_frame if sensor is Sensor.CAMERA else ""
         frame = frame or message.header.frame_id or (info.header.frame_id if info else "")
-        mounting = self._mounting(_NOUNS[sensor], frame, stamp_ns, HOLD_NS if overdue else 0)
+        mounting = self.mounting(_NOUNS[sensor], frame, stamp_ns, HOLD_NS if overdue else 0)
         if sensor is not Sensor.SCAN:
             mounting = optical_mounting(mounting, frame, rig.camera_axes)
         epoch = self.epoch - (self._jump_ns is not None and stamp_ns <= self._jump_ns)
@@ -230,7 +230,8 @@ class FrameAssembler:
             sweep = planar.from_matrix(np.linalg.solve(start, end))
         return RawFrame(stamp_ns, message, camera, mounting, start, index, epoch, sensor, sweep)
 
-    def _mounting(self, noun: str, frame: str, stamp_ns: int, hold_ns: int) -> Array:
+    def mounting(self, noun: str, frame: str, stamp_ns: int, hold_ns: int = HOLD_NS) -> Array:
+        """base_from_sensor. Raises `LaserRosError` if TF does not have it."""
         base = self.rig.base_frame
         try:
             return self._tf.lookup(base, frame, stamp_ns, hold_ns)

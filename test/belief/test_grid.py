@@ -94,3 +94,13 @@ def test_the_posterior_is_bounded_and_is_about_the_base(side_m, device):
     assert posterior.probability.sum() == pytest.approx(1)
     assert posterior.probability[0].size <= MOST_CELLS
     assert to_posterior(belief, 0, eye_from_base).probability.sum() == pytest.approx(1)
+
+
+def test_a_slip_leaves_its_share_of_the_belief_behind(device):
+    belief, step = peaked(open_floors(6, device=device), {(1810, 0): 1}), np.array([1.5, 0, 0])
+    start = belief.poses(0, np.array(1810), np.array(0))
+    went, stayed = find_modes(belief.moved(step, *drift(step, DEFAULTS), slip=0.1))[:2]
+    assert (went.probability, stayed.probability) == pytest.approx((0.9, 0.1), abs=0.01)
+    assert [planar.between(start, each.pose)[0] for each in (went, stayed)] == pytest.approx(
+        [1.5, 0.15], abs=0.06
+    )

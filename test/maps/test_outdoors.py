@@ -85,6 +85,15 @@ def test_a_hall_whose_floor_reaches_the_edge_keeps_it(size, pitch, line, walls):
     assert indoors(hall) is hall
 
 
+@pytest.mark.parametrize("line", [1, 4, -1])
+@pytest.mark.parametrize("walls", [0, 2, 4])
+def test_the_floor_around_a_walled_block_is_kept(walls, line):
+    cells = cv2.rectangle(np.zeros((600, 600), np.int8), (200, 200), (400, 400), OCCUPIED, line)
+    for side in [np.s_[:2], np.s_[:, :2], np.s_[-2:], np.s_[:, -2:]][:walls]:
+        cells[side] = OCCUPIED
+    assert np.array_equal(indoors(OccupancyMap(cells, 0.05, np.zeros(3))).cells, cells)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50_000), (300, 2), (40, 40)])
 @pytest.mark.parametrize("density", [0, 0.01, 0.5, 1])
 def test_scraps_of_map_lose_no_obstacle(shape, density):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from laser_ros.belief.measurement import stretched
 from laser_ros.errors import LaserRosError
 from laser_ros.localizer import Localizer
 from laser_ros.ranges.depth_points import DepthPoints, FloorCheck
@@ -35,7 +36,9 @@ def test_a_ray_may_end_at_any_obstacle_in_its_column_but_not_in_empty_space():
         localizer = Localizer(occupancy)
         localizer.update(frame)
         measured = localizer._measured.depth
-        return measured.pose_score(0, [measured], np.zeros((1, 3)))(pose[None] + (0.1, 0, 0), 0)
+        return measured.pose_score(0, [measured], np.zeros((1, 3)))(
+            stretched(pose[None] + (0.1, 0, 0)), 0
+        )
 
     wall, table, empty = (score(floor_of([(0.5, 0.5, x, 5)])) for x in (7, 5.1, 6))
     assert min(wall, table) > empty + 0.3

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from laser_ros.belief.verifier import SHIPPED
 from laser_ros.perceptron import load_perceptrons, save_perceptrons
 from laser_ros.research import camera_calibration, perceptrons, scan_calibration
 from laser_ros.research.validation import validation_drive
@@ -31,7 +32,8 @@ def test_calibrating_gives_what_ships_and_judges_kinds_that_were_left_out(studio
     trials = scan_calibration.gather(buildings, lambda items, _: items)
     learned, table = scan_calibration.calibrate(trials)
     assert all(
-        learned[name].hidden.shape == load_perceptrons()[name].hidden.shape for name in learned
+        learned[name].hidden.shape == load_perceptrons(SHIPPED)[name].hidden.shape
+        for name in learned
     )
     own = sum(trial.truth is not None for trial in trials)
     assert 0 < own < len(trials) and f"of {own} " in table[0]
@@ -39,12 +41,12 @@ def test_calibrating_gives_what_ships_and_judges_kinds_that_were_left_out(studio
 
 def test_the_cameras_episodes_cover_right_poses_and_places_off_the_map(studio, model):
     drives = [(k, validation_drive(studio, k, 0, seed=7, frames=6)) for k in ("home", "office")]
-    episodes = list(camera_calibration.gather(model, drives, 0))
+    episodes = list(camera_calibration.gather(model, drives, np.random.default_rng(0)))
     own, flawed, *_, elsewhere = episodes
     assert own.is_mapped.all() and own.is_right[-1] and flawed.is_right[-1]
     assert not (elsewhere.is_mapped.any() or elsewhere.is_right.any())
     assert all(np.isfinite(each.features).all() for each in episodes)
     for name, learned in camera_calibration.fit(episodes).items():
-        assert learned.hidden.shape == load_perceptrons()[name].hidden.shape
+        assert learned.hidden.shape == load_perceptrons(SHIPPED)[name].hidden.shape
     odds = [np.where(each.is_right, 20, -20)[:, None] * [1, 1] for each in episodes]
     assert list(camera_calibration.report(episodes, odds))[-1].endswith("| 0 | 0 |")

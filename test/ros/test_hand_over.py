@@ -38,22 +38,36 @@ def test_amcl_is_seeded_once_with_the_motion_since_the_image_and_then_watched(ma
         assert np.array_equal(covariance, covariance.T) and np.linalg.eigvalsh(covariance)[0] > 0
         assert robot.hand_over_reaches("seeding")
         amcl.output.publish(seed)
+        assert robot.hand_over_reaches("seeded")
+        for t in (1.9, 2, 2.1):
+            amcl.say(t, [1, 0.5 + 0.9, np.pi / 2])
         assert robot.hand_over_reaches("confirmed")
 
         # It watches at a low rate.
         robot.show(frame_at(11))
+        assert robot.hears(WARN, "says nothing while the robot moves", "hand-over")
         robot.send(recorded([frame_at(15)]))
         robot.wait(lambda: robot.node.value("images_received") == "4")
         robot.show(frame_at(21))
         assert [stamp_of(item) for item in robot.answers] == [at(0), at(1), at(11), at(21)]
 
+        amcl.say(21, [1, 11, np.pi / 2])
         for t in (31, 41):
-            robot.show(frame_at(t, Do.FIND_ELSEWHERE))
-        assert robot.hears(ERROR, "disagree", "hand-over") and len(amcl.seeds) == 1
-        assert robot.call(Trigger, "relocalize").success
-        assert robot.show(frame_at(42, Do.FIND_ELSEWHERE)).hypotheses[0].probability == 1
+            robot.show(frame_at(t, Do.FIND_ELSEWHERE, x=10.5))
+        assert robot.hears(ERROR, "Call ~/seed", "hand-over") and len(amcl.seeds) == 1
+        assert robot.call(Trigger, "seed").success
         robot.wait(lambda: len(amcl.seeds) == 2)
         assert amcl.seeds[1].pose.pose.position.x == pytest.approx(3)
+
+        # The filter has not taken that seed, so the error stands.
+        assert robot.call(Trigger, "relocalize").success
+        assert "no fix to seed from" in robot.call(Trigger, "seed").message
+        robot.show(frame_at(42, Do.SEARCH, x=10.5))
+        robot.wait(lambda: robot.node.value("reason") == "ambiguous")
+        assert robot.node.value("state", "hand-over") == "disagreeing"
+        robot.show(frame_at(53, Do.FIND_ELSEWHERE, x=10.5))
+        amcl.output.publish(robot.wait(lambda: len(amcl.seeds) == 3 and amcl.seeds[2]))
+        assert robot.hand_over_reaches("seeded")
 
 
 def test_it_yields_to_an_operator_and_gives_up_on_a_filter_with_only_an_old_pose(map_yaml):
@@ -73,12 +87,13 @@ def test_it_yields_to_an_operator_and_gives_up_on_a_filter_with_only_an_old_pose
 
         old = deepcopy(robot.wait(lambda: robot.poses)[0])
         old.header.stamp.sec -= 60
+        old.pose.pose.position.x += 5
         beluga.output.publish(old)
         robot.show(frame_at(10.1))
-        assert robot.hears(WARN, "confirmed no seed", "hand-over")
+        assert robot.hears(WARN, "taken no seed", "hand-over")
         assert robot.node.value("seeds_sent", "hand-over") == "2"
         beluga.output.publish(beluga.seeds[-1])
-        assert robot.hand_over_reaches("confirmed")
+        assert robot.hand_over_reaches("seeded")
 
 
 def test_the_floor_is_named_and_a_filter_on_another_is_not_seeded(map_yaml):
@@ -127,3 +142,9 @@ def test_map_to_odom_goes_to_the_global_tree_with_prefixed_frames(map_yaml):
         robot.send(prefixed([odometry_at(1.1, x=-5), odometry_at(1.2, x=-5)], "//tf"))
         assert robot.hears(WARN, "waiting for a fix", "hand-over")
         assert len(links()) == 2 and not amcl.seeds
+
+        # Answers that are no fix do not keep it going.
+        for t, order, x in (2, Do.FIND, -5), (3, Do.SEARCH, -3), (4, Do.SEARCH, -1):
+            robot.send(prefixed(recorded([frame_at(t, order, x)]), "//tf"))
+            robot.answer_to(frame_at(t))
+            assert robot.hand_over_reaches("publishing_tf" if t < 4 else "withholding_tf")

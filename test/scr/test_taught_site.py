@@ -156,7 +156,7 @@ def test_a_folder_without_a_whole_site_is_named(taught, tmp_path):
     assert "truncated" in refusal()
     shutil.copy(storage.DEFAULT_MODEL, tmp_path / SITE_FILE)
     assert "not a whole site" in refusal()
-    storage.write_tensors(tmp_path / SITE_FILE, {}, {"laser_ros_site_format": "2"})
+    storage.write_tensors(tmp_path / SITE_FILE, {}, {"laser_ros_site_format": "3"})
     assert "upgrade" in refusal()
     with pytest.raises(LaserRosError, match="its own model"):
         load_site_or_model(taught.folder, storage.DEFAULT_MODEL, None, None)
