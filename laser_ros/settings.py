@@ -98,7 +98,9 @@ class FilterSettings:
     lost: float = 0.5
     """With more probability than this outside the live cells, the search is global."""
     slip: float = 0.02
-    """The chance, at each step, that the wheels spun and the robot hardly moved."""
+    most_slipping_cells: int = 20_000
+    """The chance, at each step, that the wheels spun and the robot hardly moved. A belief with more
+    cells than that is broad enough without it."""
     budget: CellBudget = CellBudget(100_000, 0.1)
     scan_budget: CellBudget = CellBudget(2000, 0.03)
     """A scan rules out far more than a picture does."""

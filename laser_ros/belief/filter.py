@@ -71,7 +71,8 @@ class Filter:
         belief, leader, odom_from_eye = kept.belief, kept.leader, measurements[0].odom_from_eye
         if kept.odom_from_eye is not None:
             step = planar.between(kept.odom_from_eye, odom_from_eye)
-            belief = belief.moved(step, *drift(step, self._settings), limits.slip)
+            slip = limits.slip * (len(belief.cells) <= limits.most_slipping_cells)
+            belief = belief.moved(step, *drift(step, self._settings), slip)
             leader = leader and driven(leader, step, self._settings)
         moved = replace(kept, belief=belief, leader=leader, odom_from_eye=odom_from_eye)
         return replace(moved, first=first, kept=kept)

@@ -42,5 +42,5 @@ class WholeMap:
 
     def step(self) -> Belief:
         """Move, score and weigh."""
-        prior = self._belief.moved(_STEP, *drift(_STEP, DEFAULTS), DEFAULTS.filter.slip)
+        prior = self._belief.moved(_STEP, *drift(_STEP, DEFAULTS))
         return prior.weighed(self._measurement.grid_score(prior.turn)(prior.cells))
