@@ -84,7 +84,7 @@ class Finding:
     odds: float
     """How many times likelier it makes its neighbourhood."""
     features: Array | None = None
-    """Of its landmarks, for the verifier."""
+    """Of its landmarks, if they may be those of a copy."""
 
 
 @dataclass(frozen=True, eq=False)

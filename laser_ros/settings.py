@@ -164,6 +164,9 @@ class SiteSettings:
     final_radius: float = 0.015
     least_landmarks: int = 12
     convincing_landmarks: int = 20
+    unmistakable_landmarks: float = 40
+    most_repetition: float = 0.12
+    """In a site with no more `repetition`, so many landmarks are not those of a copy."""
     least_odds: float = 30.0
     rival_share: float = 0.6
     """A solution with this share of the best one's inliers leaves the question open."""

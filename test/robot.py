@@ -109,7 +109,7 @@ class Filter:
     def __init__(self, robot, topic="amcl_pose"):
         self.seeds = robot.node.listen(PoseWithCovarianceStamped, "initialpose")
         self.output = robot.node.client.create_publisher(
-            PoseWithCovarianceStamped, topic, latched()
+            PoseWithCovarianceStamped, topic, latched(20)
         )
 
     def say(self, t, pose, spread=1e-3):

@@ -53,7 +53,7 @@ def site_features(landmarks: Array, solution: Fit, leader: Fit, belief: Belief) 
     achieved = np.clip(own.achieved[-1], -3, 4)
     lead = np.clip(achieved - rival.achieved[-1], -3, 1)
     masses = np.log([mass, min(mass / (leader.hypothesis.probability + 1e-7), 1)])
-    return np.array([*landmarks, *masses, mass, achieved - own.expected[-1], lead])
+    return np.array([*landmarks, *masses, mass, lead])
 
 
 def _of_belief(best: Hypothesis, state: State, area_m2: float) -> Array:

@@ -15,8 +15,9 @@ _FRESH_S = 5.0
 """How long a fix may be used for a seed if no further answer comes."""
 _SCAN_DELAY_NS = 1_000_000_000
 """The first scan that a filter uses after a seed may be stamped this much before it."""
-_OWN_UPDATES = 3
-"""A filter repeats any seed at once. It is confirmed if it agrees after so many more poses."""
+_OWN_UPDATES, _CONFIRMING = 10, 0.5
+"""A filter repeats any seed at once, and then follows odometry for a while whatever its scans say.
+It is confirmed by so many more poses in a row, within that multiple of the same pose."""
 _SILENT_M, _SILENT_RAD = 1.5, 1.5
 """A filter that works has published a pose by then."""
 _NO_SPREAD, _CLOSE = 1e-9, 0.25
@@ -127,7 +128,7 @@ class Seeder:
         before, self._filter_fix, seed = self._filter_fix, fix, self._seed
         if self._outcome is State.SEEDED:
             if before and fix.stamp_ns > before.stamp_ns and (ours := self._fix or seed):
-                self._updates = self._updates + 1 if ours.agrees_with(fix) else 0
+                self._updates = self._updates + 1 if ours.agrees_with(fix, _CONFIRMING) else 0
             if self._updates >= _OWN_UPDATES:
                 self._outcome, self._seed = State.CONFIRMED, None
         elif seed and fix.stamp_ns >= seed.stamp_ns - _SCAN_DELAY_NS and seed.agrees_with(fix):

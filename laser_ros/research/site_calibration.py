@@ -1,5 +1,6 @@
 """Fitting the perceptron that verifies a site's poses, in half-taught buildings that repeat."""
 
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from laser_ros.research.simulation.revisit import simulate_half_taught
 from laser_ros.research.simulation.studio import Studio
 from laser_ros.research.workers import Workers
 from laser_ros.scr.site import Site
-from laser_ros.settings import DEFAULTS
+from laser_ros.settings import DEFAULTS, Settings, SiteSettings
 from laser_ros.teaching.budget import Budget
 from laser_ros.teaching.keyframes import Keyframes
 from laser_ros.teaching.teacher import Teacher
@@ -32,7 +33,8 @@ _KINDS = "shop", "warehouse", "office", "shop", "hall", "lab", "shop", "hospital
 _FRAMES = 70, 40
 _BUDGET = Budget(views=1, anchors=4000, batch=512, steps=60, rounds=1)
 """The head only proposes poses, and no feature comes from it."""
-_DECAY = 2e-3
+_DECAY = 1e-3
+_JUDGING_ALL = Settings(site=SiteSettings(unmistakable_landmarks=math.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,7 @@ def quick_site(model: Model, drive: Drive) -> Site:
 
 def trials_of(kind: str, site: Site, taught: Drive, elsewhere: Drive) -> Iterator[Trial]:
     """Each frame on its own."""
-    localizer = Localizer(taught.occupancy, site)
+    localizer = Localizer(taught.occupancy, site, _JUDGING_ALL)
     for drive in (taught, elsewhere):
         for frame, truth in zip(drive.frames, drive.truth, strict=True):
             estimate, verdict = localizer.update(frame), localizer.verdict

@@ -177,7 +177,9 @@ class FilterLink:
             if found:
                 name = node.resolve_topic_name(topic)
                 self._ignores_yaw = name.endswith(_KNOWN_OUTPUTS[0])
-                self._entities.follow(topic, PoseWithCovarianceStamped, name, self._receive_pose, 5)
+                self._entities.follow(
+                    topic, PoseWithCovarianceStamped, name, self._receive_pose, 20
+                )
             filters |= found
         graph = {bytes(item.endpoint_gid) for item in listeners}, filters
         self._steady_ticks = self._steady_ticks + 1 if graph == self._graph else 0

@@ -7,11 +7,11 @@ import numpy as np
 
 from laser_ros.arrays import Array
 from laser_ros.scr.keypoints import Keypoints
-from laser_ros.scr.landmarks import Landmarks
+from laser_ros.scr.landmarks import LandmarkMatches, Landmarks
 from laser_ros.scr.projection import map_from_camera
-from laser_ros.scr.solving import Matches, Solution
+from laser_ros.scr.solving import Solution
 
-_TILES = 8, 6
+_TILES, _MOST_TRIED = (8, 6), 24
 _ENOUGH = 4
 """With so many keypoints and landmarks, a tile of the image should have a match."""
 
@@ -19,7 +19,7 @@ _ENOUGH = 4
 def agreement(
     landmarks: Landmarks,
     keypoints: Keypoints,
-    matches: Matches,
+    matches: LandmarkMatches,
     solution: Solution,
     mounting: Array,
 ) -> Array:
@@ -33,17 +33,25 @@ def agreement(
     )
     possible = np.minimum(expected, seen)
     testable, textured = np.minimum(possible / _ENOUGH, 1), np.minimum(seen / _ENOUGH, 1)
-    hit, rate = 1 - np.exp(-found), (found.sum() + 1) / (possible.sum() + 1)
-    missed = (found == 0) * np.minimum(rate * possible, 3)
-    shares = [(hit * each).sum() / (each.sum() + 1) for each in (testable, textured)]
-    shares += [missed.sum() / (testable.sum() + 1), testable.sum() / (textured.sum() + 1)]
+    rate = (found.sum() + 1) / (possible.sum() + 1)
+    missed = ((found == 0) * np.minimum(rate * possible, 3)).sum() / (testable.sum() + 1)
+    hit, known = (
+        each.sum() / (textured.sum() + 1) for each in (-np.expm1(-found) * textured, testable)
+    )
 
+    # What lies behind a copy does not match.
     _, (centre,) = map_from_camera(solution.pose_6d[None], mounting[None])
-    ranges, due_ranges = (
-        np.log(np.linalg.norm(each - centre, axis=1)) if len(each) else np.zeros(1)
+    far, due_far = (
+        np.percentile(np.log(np.linalg.norm(each - centre, axis=1)), 85) if len(each) else 0
         for each in (points, landmarks.points[due])
     )
-    depths = ranges.std(), np.percentile(due_ranges, 85) - np.percentile(ranges, 85)
-    spread = np.percentile(points, (10, 90), axis=0) if len(points) else np.zeros((2, 3))
-    across, up = np.linalg.norm(spread[1, :2] - spread[0, :2]), spread[1, 2] - spread[0, 2]
-    return np.array([*np.log([1 + hit.sum(), rate, across + 0.5, up + 0.3]), *shares, *depths])
+    tried = np.flatnonzero(solution.inliers)[:: solution.support // _MOST_TRIED + 1]
+    ratios = landmarks.uniqueness(matches.descriptors[tried], matches.points[tried])
+    unique = [(ratios > least).sum() / (len(ratios) + 1) for least in (1.05, 1.3)]
+    return np.array([np.log(rate), hit, missed, known, due_far - far, *unique])
+
+
+def familiarity(landmarks: Landmarks, keypoints: Keypoints, pose: Array, mounting: Array) -> float:
+    """How much was taught of the view from a pose. Where little was, a copy may be standing."""
+    observations, _ = landmarks.in_view(keypoints, np.append(pose, np.zeros(3)), mounting, 0)
+    return float(np.log1p(len(observations) / 100))

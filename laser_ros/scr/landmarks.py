@@ -1,9 +1,12 @@
 """A site's triangulated points, and matching them near where a pose projects them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.cache import jit
 from laser_ros.scr.keypoints import DESCRIPTOR_LENGTH, Keypoints
@@ -14,6 +17,14 @@ _FARTHEST = 0.6 * DESCRIPTOR_LENGTH
 _RATIO = 0.9
 _WIDEST_COSINE = np.cos(np.radians(55))
 _MOST_ZOOM = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkMatches(Matches):
+    """Of keypoints."""
+
+    descriptors: Array
+    """The keypoints' own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +59,7 @@ class Landmarks:
 
     def match(
         self, keypoints: Keypoints, pose_6d: Array, mounting: Array, radius: float
-    ) -> Matches:
+    ) -> LandmarkMatches:
         """Pair each keypoint with the most alike of the landmarks within `radius` of its ray."""
         observations, rays = self.in_view(keypoints, pose_6d, mounting, radius)
         observations = observations[np.argsort(rays[self.owners[observations], 0])]
@@ -70,12 +81,38 @@ class Landmarks:
             same = keypoints.rays[kept] @ (1, 1j) if key is None else key
             kept = kept[np.sort(np.unique(same, return_index=True)[1])]
         owners = self.owners[observations[best[kept]]]
-        return Matches(
+        return LandmarkMatches(
             keypoints.rays[kept],
             self.points[owners].astype(float),
             keypoints.sigmas[kept],
             self.covariances[owners],
+            keypoints.descriptors[kept],
         )
+
+    def uniqueness(self, descriptors: Array, points: Array) -> Array:
+        """For keypoints matched with points: how much less alike all else in the site is."""
+        distances, apart = self._compared(descriptors, points)
+        here, elsewhere = (
+            distances.min(axis=1, where=each, initial=1e6) for each in (~apart, apart)
+        )
+        return np.sqrt((elsewhere + 1) / (here + 1))
+
+    def look_alikes(self, descriptors: Array, points: Array) -> Array:
+        """For keypoints matched with points: the most alike observation elsewhere in the site."""
+        distances, apart = self._compared(descriptors, points)
+        return np.where(apart, distances, np.inf).argmin(axis=1)
+
+    def _compared(self, descriptors: Array, points: Array) -> tuple[Array, Array]:
+        """[keypoints, observations]: the descriptors' squared distance, and if they lie apart."""
+        (others, squares), own = self._as_floats, descriptors.astype(np.float32)
+        distances = (own**2).sum(axis=1)[:, None] + squares - 2 * own @ others.T
+        apart = cdist(points, self.points, "sqeuclidean") > planar.SAME_POSE_M**2
+        return distances, apart.take(self.owners, axis=1)
+
+    @cached_property
+    def _as_floats(self) -> tuple[Array, Array]:
+        descriptors = self.descriptors.astype(np.float32)
+        return descriptors, (descriptors**2).sum(axis=1)
 
 
 @jit(fastmath=True)

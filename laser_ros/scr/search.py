@@ -10,7 +10,7 @@ from torch import Tensor
 from laser_ros import planar
 from laser_ros.arrays import Array
 from laser_ros.estimate import Finding, Stage
-from laser_ros.scr.agreement import agreement
+from laser_ros.scr.agreement import agreement, familiarity
 from laser_ros.scr.head import ALPHA, FOCAL_PX
 from laser_ros.scr.keypoints import Keypoints, find_keypoints
 from laser_ros.scr.site import Site
@@ -69,9 +69,19 @@ class PoseSearch:
         search(starts[: len(coarse) + 1], limits.search_radius)
         if widened := not convincing():
             search(starts, limits.wider_radius)
+
+        def features(solution: Solution) -> Array | None:
+            repeats = self._site.repetition > limits.most_repetition
+            if not repeats and solution.support >= limits.unmistakable_landmarks:
+                return None
+            rival = next((p for p in guesses if not planar.is_near(p, solution.pose)), None)
+            landmarks = self._site.landmarks
+            known = 3.0 if rival is None else familiarity(landmarks, keypoints, rival, mounting)
+            return np.array([np.log(solution.support), widened, *fine[solution](), known])
+
         if fine:
             leaders = _leaders(list(fine), limits.rival_share)
-            return [self._by_landmarks(each, widened, fine[each]()) for each in leaders]
+            return [self._by_landmarks(each, widened, features(each)) for each in leaders]
         return [
             self._by_patches(each, each.support / len(matches))
             for each in _leaders(coarse, limits.rival_share)
@@ -96,13 +106,12 @@ class PoseSearch:
                 return replace(final, inliers=first.inliers), features
         return None
 
-    def _by_landmarks(self, solution: Solution, widened: bool, features: Array) -> Finding:
+    def _by_landmarks(self, solution: Solution, widened: bool, features: Array | None) -> Finding:
         """A dozen matches can agree on the wrong course of bricks, and more in a wider search."""
         odds = max(
             10 ** min(solution.support / (3 if widened else 2) - 5, 8), self._settings.least_odds
         )
         covariance = 4 * solution.covariance + np.diag(self._site.accuracy**2)
-        features = np.array([np.log(solution.support), widened, *features])
         return Finding(solution.pose, covariance, Stage.LANDMARKS, odds, features)
 
     def _by_patches(self, solution: Solution, share: float) -> Finding:

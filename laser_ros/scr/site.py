@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from laser_ros.arrays import Array
+from laser_ros.cache import cached, source_of
 from laser_ros.errors import LaserRosError
 from laser_ros.laser.backbone import REPOSITORY, REVISION
 from laser_ros.laser.model import Model
@@ -25,9 +26,10 @@ from laser_ros.maps.identity import MapIdentity
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.scr.head import Head
 from laser_ros.scr.landmarks import Landmarks
+from laser_ros.scr.repetition import repetition
 
 FORMATS = "1", "2"
-"""The first holds a model of format 1 or 2, and the second one of format 3."""
+"""The second holds a model of format 3, and its `repetition`."""
 SITE_FILE = "site.safetensors"
 LEAST_POSE_SIGMAS = np.array([0.002, 0.002, 0.0005, 0.002, 0.0005, 0.0005])
 """What exact poses get: the images can show no less."""
@@ -45,6 +47,8 @@ class Site:
     pose_sigmas: Array
     """[6]: by how much the images disagreed with the poses that teaching was given."""
     taught_on: MapIdentity
+    repetition: Array
+    """See the function of that name."""
 
     def floor_among(self, maps: Sequence[OccupancyMap]) -> int:
         """The index of the map that it was taught on. Raises `LaserRosError` if there is none."""
@@ -78,7 +82,9 @@ class Site:
 def save_site(site: Site, folder: Path) -> None:
     """Replace the folder's site in one step."""
     arrays = {f"landmarks/{f.name}": getattr(site.landmarks, f.name) for f in fields(Landmarks)}
-    arrays |= {f"site/{name}": getattr(site, name) for name in ("origin", "pose_sigmas")}
+    arrays |= {
+        f"site/{name}": getattr(site, name) for name in ("origin", "pose_sigmas", "repetition")
+    }
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
     for name, weights in (
         ("model", model_weights(site.model)),
@@ -109,14 +115,19 @@ def load_site(folder: Path, backbone: Path | None = None, device: str | None = N
         head = Head(len(parts["head"]["anchors"]))
         head.load_state_dict(parts["head"])
         model = model_from(parts["model"], path, backbone, device)
+        landmarks = Landmarks(**{name: t.numpy() for name, t in parts["landmarks"].items()})
+        arrays = {name: tensor.numpy() for name, tensor in parts["site"].items()}
+        if version == FORMATS[0]:
+            inputs = [landmarks.points, landmarks.descriptors, *source_of(repetition.__module__)]
+            arrays["repetition"] = cached("repetition", inputs, lambda: repetition(landmarks))
         return Site(
             model=model,
             head=head.requires_grad_(False).to(model.device),
-            landmarks=Landmarks(**{name: t.numpy() for name, t in parts["landmarks"].items()}),
+            landmarks=landmarks,
             taught_on=MapIdentity(**json.loads(metadata["map"])),
-            **{name: tensor.numpy() for name, tensor in parts["site"].items()},
+            **arrays,
         )
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise LaserRosError(
             f"{path} is not a whole site: copy it again, or teach it again."
         ) from error

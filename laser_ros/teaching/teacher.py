@@ -15,6 +15,7 @@ from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.progress import Progress
 from laser_ros.scr.head import FEATURES, Head
 from laser_ros.scr.projection import map_from_camera
+from laser_ros.scr.repetition import repetition
 from laser_ros.scr.site import Site
 from laser_ros.teaching.adaptation import LabelledViews, adapt
 from laser_ros.teaching.adjustment import Structure, reconstruct
@@ -126,7 +127,8 @@ class Teacher:
     def site(self, head: Head, occupancy: OccupancyMap) -> Site:
         """The head, with all that the survey found."""
         sigmas, taught_on = self.structure.sigmas, MapIdentity.of(occupancy)
-        return Site(self._model, head, self._origin, self._landmarks, sigmas, taught_on)
+        repeats = repetition(self._landmarks)
+        return Site(self._model, head, self._origin, self._landmarks, sigmas, taught_on, repeats)
 
     def _head(self, anchors: int) -> Head:
         torch.manual_seed(0)

@@ -56,7 +56,7 @@ def with_filter(support=no_scan, **policy):
 def confirmed(**policy):
     seeder = with_filter(**policy)
     assert run(seeder, [0]) == [0]
-    for t in (0.1, 0.2, 0.3, 0.4):
+    for t in np.linspace(0.1, 0.4, 11):
         seeder.see_filter(fix(t))
     assert seeder.state is State.CONFIRMED
     return seeder

@@ -39,7 +39,7 @@ def test_amcl_is_seeded_once_with_the_motion_since_the_image_and_then_watched(ma
         assert robot.hand_over_reaches("seeding")
         amcl.output.publish(seed)
         assert robot.hand_over_reaches("seeded")
-        for t in (1.9, 2, 2.1):
+        for t in np.linspace(1.9, 2.1, 10):
             amcl.say(t, [1, 0.5 + 0.9, np.pi / 2])
         assert robot.hand_over_reaches("confirmed")
 

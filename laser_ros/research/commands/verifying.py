@@ -47,7 +47,7 @@ def calibrate(
         int, typer.Option(min=1, help="Of each kind, for cameras.")
     ] = Recipe.verifier_buildings,
     scan_buildings: Annotated[int, typer.Option(min=1, help="The same for lidars.")] = 40,
-    sites: Annotated[int, typer.Option(min=2, help="Buildings to teach by half.")] = 27,
+    sites: Annotated[int, typer.Option(min=2, help="Buildings to teach by half.")] = 18,
     kinds_out: Annotated[
         Path | None, typer.Option(help="Also learn the kinds of map, and write this file.")
     ] = None,
