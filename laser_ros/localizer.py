@@ -133,10 +133,12 @@ class Localizer:
                 self._scan_state = bayes.update(bayes.predict(self._scan_state, every), every)
             self._outcome = outcome = self._decide(measured)
             modes = led_with(outcome.modes, outcome.verdict.probability)
-            on_base = [mode.carried(planar.invert(self._eye)) for mode in modes]
-            self._hypotheses = tuple(map(self._calibration.widened, on_base))
-            if (seen := measured.camera) and outcome.verdict.reason is None:
-                self._calibration.learn(on_base[0], seen.measurement, seen.views)
+            self._hypotheses = on_base = tuple(m.carried(planar.invert(self._eye)) for m in modes)
+            if seen := measured.camera:
+                calibration = self._calibration
+                self._hypotheses = tuple(calibration.widened(m, seen.measurement) for m in on_base)
+                if outcome.verdict.reason is None:
+                    calibration.learn(on_base[0], seen.measurement, seen.views)
         return self._estimate(self._outcome.verdict, readings)
 
     def posterior(self, floor: int | None = None) -> Posterior:

@@ -34,6 +34,8 @@ _RANGES_BY_HEIGHT = np.log([0.7, 1.5, 3, 6, 11, 22, 45])
 _RESPONSES = (0, 16, 17, 16, 15, 8, 2), (0, 17, 24, 35, 41, 33, 0)
 """At those ranges, the distance levels by which the network's rays follow the log height and the
 pitch that it is told. They were measured in generated buildings."""
+_DISPLACED = 0.33
+"""Rays follow two thirds of an error of height, and the pose follows about half of theirs."""
 _MOST_OFFSETS = np.array([0.6, 0.2, 0.2, 0.4])
 _SAME_CAMERA_RAD, _LONGEST_GAP_S = 0.3, 2.0
 
@@ -106,14 +108,16 @@ class SelfCalibration:
         odom = None if odom is None else odom @ planar.to_matrix(-delay_s * self._twist)
         return [replace(frame, base_from_camera=mounting, odom_from_base=odom)]
 
-    def widened(self, guess: Hypothesis) -> Hypothesis:
-        """A pose from the camera's rays, with what is still unknown of the yaw and the delay."""
+    def widened(self, guess: Hypothesis, seen: CameraMeasurement) -> Hypothesis:
+        """A pose from the camera's rays, with what is still unknown of the offsets."""
         if guess.stage is not Stage.LASER or not (known := self.calibration):
             return guess
         variances = known.sigmas**2 + (known.offsets - self._applied) ** 2
         x, y, _ = planar.compose(guess.pose * (0, 0, 1), self._twist * (1, 1, 0))
         velocity = np.array([x, y, self._twist[2]])
-        added = np.diag([0, 0, variances[2]]) + variances[3] * np.outer(velocity, velocity)
+        position = variances[0] * (_DISPLACED * np.median(distance_m(seen.fans[0].likeliest))) ** 2
+        added = np.diag([position, position, variances[2]])
+        added += variances[3] * np.outer(velocity, velocity)
         return replace(guess, covariance=guess.covariance + added)
 
     def restart(self, remembered: Calibration | None) -> None:

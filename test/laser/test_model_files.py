@@ -1,10 +1,12 @@
+import copy
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 import torch
 
+from laser_ros.belief.verifier import JUDGES, SHIPPED
 from laser_ros.errors import LaserRosError
 from laser_ros.laser.storage import (
     DEFAULT_MODEL,
@@ -14,7 +16,11 @@ from laser_ros.laser.storage import (
     write_tensors,
 )
 from laser_ros.laser.view import HEIGHT, WIDTH, View
+from laser_ros.localizer import Localizer
+from laser_ros.maps.kinds import MapKind
+from laser_ros.perceptron import load_perceptrons
 from laser_ros.research.training.recipe import Recipe
+from support import drive, room
 
 PICTURE = np.kron(np.arange(36).reshape(3, 4, 3) * 7, np.ones((HEIGHT // 3, WIDTH // 4, 1))).astype(
     "u1"
@@ -25,10 +31,14 @@ VIEW = View(0.8, 0.6, -0.2, 0.0, 1.0)
 def test_the_default_model_is_small_and_holds_the_default_recipe():
     recipe = json.loads(read_tensors(DEFAULT_MODEL)[1]["recipe"])
     assert (
-        Recipe(**{name: recipe[name] for name in asdict(Recipe())} | {"left_out": ()}) == Recipe()
+        Recipe(
+            **{name: recipe[name] for name in asdict(Recipe())}
+            | {"left_out": (), "verifier_buildings": Recipe.verifier_buildings}
+        )
+        == Recipe()
     )
     assert not recipe["left_out"]
-    assert DEFAULT_MODEL.stat().st_size < 7e6
+    assert DEFAULT_MODEL.stat().st_size < 7.5e6
 
 
 def test_a_saved_model_gives_the_same_rings_on_any_device(model, device, tmp_path):
@@ -74,3 +84,36 @@ def test_a_folder_without_the_backbone_is_named(tmp_path):
 def test_an_unknown_device_is_named():
     with pytest.raises(LaserRosError, match="device abacus"):
         load_model(device="abacus")
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_model_from_before_the_kinds_of_map_gives_its_own_rings_for_each(
+    model, tmp_path, version
+):
+    weights = read_tensors(DEFAULT_MODEL)[0]
+    for name in ("profiles.weight", "profiles.bias", "rest.2.weight", "rest.2.bias"):
+        weights[f"image_branch.{name}"] = weights[f"image_branch.{name}"].chunk(len(MapKind))[0]
+    weights["codebooks.frequencies"] = weights["codebooks.frequencies"][[0, -1]]
+    write_tensors(tmp_path / "old", weights, {"laser_ros_format": version})
+    old = load_model(tmp_path / "old", device="cpu")
+    rings, own = (each.describe_exactly(PICTURE, VIEW)[0] for each in (old, model))
+    assert torch.allclose(rings, own[MapKind.ANY].expand_as(rings), atol=1e-4)
+    assert torch.equal(
+        old.codebooks.log_prior(True, MapKind.ANY), model.codebooks.log_prior(True, MapKind.ANY)
+    )
+    assert (old.tells_kinds, model.tells_kinds) == (False, True)
+
+
+def test_a_models_own_verifier_is_stored_with_it_and_used(model, tmp_path):
+    shipped, doubter = load_perceptrons(SHIPPED), copy.copy(model)
+    doubter.verifier = {
+        name: replace(shipped[name], linear=np.append(shipped[name].linear[:-1], -999))
+        for name in JUDGES
+    }
+    save_model(doubter, tmp_path / "own", {})
+    localizer = Localizer(room(), load_model(tmp_path / "own", device="cpu"))
+    assert localizer.update(drive(1)[0]).best.probability < 1e-15
+    doubter.verifier = {"rivals": shipped["site"]}
+    save_model(doubter, tmp_path / "own", {})
+    with pytest.raises(LaserRosError, match="damaged"):
+        load_model(tmp_path / "own")

@@ -103,3 +103,12 @@ def test_a_furniture_library_is_packed_upright_at_its_stated_size(tmp_path):
 def test_a_folder_without_furniture_is_named(tmp_path):
     with pytest.raises(LaserRosError, match="sweethome3d-furniture"):
         pack_catalog(tmp_path, tmp_path / "pack.npz")
+
+
+def test_a_fixture_with_its_own_texture_looks_the_same_wherever_it_stands():
+    crate = meshes.box(
+        1, 2, 3, meshes.material((1, 1, 1), texture=0, tile_m=0.5)
+    ).with_own_texture()
+    moved = crate.placed(7.3, 1.1, 0, 0.4).vertices
+    assert not moved[:, meshes.TILE].any() and np.ptp(moved[:, meshes.UV]) == 8
+    assert np.array_equal(moved[:, meshes.UV], crate.vertices[:, meshes.UV])

@@ -20,6 +20,7 @@ from laser_ros.maps.rays import Label, RayCaster
 from laser_ros.research.benchmarks.sites import site_table
 from laser_ros.research.validation import validation_drive
 from laser_ros.scr import relocalizer
+from laser_ros.scr.repetition import repetition
 from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model
 from laser_ros.settings import DEFAULTS, Settings, VerifierSettings
 from laser_ros.teaching import teacher
@@ -190,3 +191,26 @@ def test_teaching_casts_its_labels_on_the_floor_that_is_searched(model, monkeypa
     )
     assert codes == [Floor(occupancy).caster.cast(*ray)[0]] * 2
     assert codes[0] != RayCaster(occupancy).cast(*ray)[0]
+
+
+def test_landmarks_that_may_be_a_copys_must_pass_the_learned_odds(taught, site):
+    drive, strict = taught.drives.first, Settings(verifier=VerifierSettings(site_odds=1e30))
+    for share, reason in (0.0, None), (0.5, Reason.AMBIGUOUS):
+        localizer = Localizer(drive.occupancy, replace(site, repetition=np.array([share])), strict)
+        estimate = localizer.update(drive.frames[20])
+        assert (estimate.best.stage, estimate.reason) == (Stage.LANDMARKS, reason)
+
+
+def test_a_site_that_holds_everything_twice_repeats(site):
+    own, shift = site.landmarks, np.array([30.0, 5, 0])
+    twice = {
+        name: np.concatenate([getattr(own, name)] * 2)
+        for name in ("covariances", "sights", "descriptors")
+    }
+    points, owners = (
+        np.vstack([own.points, own.points + shift]),
+        np.append(own.owners, own.owners + len(own.points)),
+    )
+    assert repetition(replace(own, points=points, owners=owners, **twice)) > 0.8
+    shuffled = np.random.default_rng(0).permutation(own.descriptors)
+    assert repetition(replace(own, descriptors=shuffled)) == 0
