@@ -178,13 +178,13 @@ class SiteSettings:
 class VerifierSettings:
     """What a fix needs."""
 
-    fix_odds: tuple[float, float] = 300.0, 60.0
+    fix_odds: tuple[float, float] = 300.0, 600.0
     """Learned, of the cameras' pose: against its rivals, and against a place off the map."""
     keep_odds: tuple[float, float] = 10.0, 3.0
     """The same, to keep a fix."""
     most_over_margin: float = 2.0
     """Learned log odds are at most this much above a pose's own against its rivals."""
-    unmapped_prior: float = 0.05
+    unmapped_prior: float = 0.02
     """The odds that the robot is not on the map, for the probability that is reported."""
     least_odds: float = 50.0
     """To keep a scan's fix, or for a site's solution."""

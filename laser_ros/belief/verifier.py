@@ -50,7 +50,7 @@ class Verifier:
         """A pose from the cameras' rays, with its `features_of`."""
         limits, best = self._settings, fit.hypothesis
         rivals, unmapped = (float(self._learned[name](features)) for name in JUDGES)
-        rivals = bounded(rivals, logit(best.probability), limits)
+        rivals = bounded(rivals, max(logit(best.probability), 0), limits)
         odds = np.exp(np.clip([rivals, unmapped], -50, 50))
         probability = 1 / (1 + np.dot((1, limits.unmapped_prior), 1 / odds))
         leads, is_mapped = odds > (limits.keep_odds if state.tracking else limits.fix_odds)

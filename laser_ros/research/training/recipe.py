@@ -17,5 +17,5 @@ class Recipe:
     seed: int = 0
     left_out: tuple[str, ...] = ()
     """Kinds of building that are not trained on, so that they can test what the model never saw."""
-    verifier_buildings: int = 100
+    verifier_buildings: int = 66
     """Of each kind, in which the model's verifier is fitted afterwards. With 0 it has none."""
