@@ -239,7 +239,8 @@ class Localizer:
             fit = fit if best.is_near(fit.hypothesis) else fitter.check(best, state)
             fit = replace(fit, hypothesis=best)
             features = features_of(fit, rival, fitter.rays(fit, state), state, self._atlas)
-            verdict = self._verifier.verify(fit, features, state)
+            area_m2 = self._atlas.floors[best.floor].area_m2
+            verdict = self._verifier.verify(fit, features, state, area_m2)
         else:
             exact = fitter.check(best, state)
             if landmarks is not None:

@@ -46,14 +46,16 @@ class Verifier:
         """A model's `own` perceptrons take the place of those that ship."""
         self._settings, self._learned = settings, {**load_perceptrons(SHIPPED), **own}
 
-    def verify(self, fit: Fit, features: Array, state: State) -> Verdict:
-        """A pose from the cameras' rays, with its `features_of`."""
+    def verify(self, fit: Fit, features: Array, state: State, area_m2: float) -> Verdict:
+        """A pose from the cameras' rays, with its `features_of`, on a floor of this area."""
         limits, best = self._settings, fit.hypothesis
         rivals, unmapped = (float(self._learned[name](features)) for name in JUDGES)
         rivals = bounded(rivals, max(logit(best.probability), 0), limits)
         odds = np.exp(np.clip([rivals, unmapped], -50, 50))
         probability = 1 / (1 + np.dot((1, limits.unmapped_prior), 1 / odds))
-        leads, is_mapped = odds > (limits.keep_odds if state.tracking else limits.fix_odds)
+        leads, is_mapped = odds > (
+            limits.keep_odds if state.tracking else fix_odds(area_m2, limits)
+        )
         still_fits = all(map(self._still_fits, fit.scores.values()))
         reason: Reason | None
         if leads and is_mapped and still_fits:
@@ -148,6 +150,12 @@ class Verifier:
         """The last view must, however well the earlier ones did: the robot may have been moved."""
         expected = max(scores.expected[-1], self._settings.least_expected)
         return bool(scores.achieved[-1] > self._settings.least_last_fit * expected)
+
+
+def fix_odds(area_m2: float, settings: VerifierSettings) -> Array:
+    """What the `JUDGES` must give for a first fix on a floor of this area."""
+    largeness = np.interp(np.log(area_m2), np.log(settings.large_floors_m2), (0, 1))
+    return np.array(settings.fix_odds) * (1, settings.large_floor_factor**largeness)
 
 
 def bounded(log_odds: float, margin: float, settings: VerifierSettings) -> float:

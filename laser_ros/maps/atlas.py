@@ -7,7 +7,6 @@ import torch
 
 from laser_ros.maps.floor import Floor
 from laser_ros.maps.kinds import MapKind
-from laser_ros.maps.ray_table import CELL_M
 from laser_ros.maps.scoring import Scorer
 
 
@@ -17,7 +16,7 @@ class Atlas:
     def __init__(self, floors: Sequence[Floor], device: torch.device) -> None:
         self.floors, self.device = floors, device
         self.errors_m = [floor.error_m for floor in floors]
-        self.area_m2 = sum(len(floor.grid.cells) for floor in floors) * CELL_M**2
+        self.area_m2 = sum(floor.area_m2 for floor in floors)
         self.scorer = Scorer([floor.rings for floor in floors], device)
 
     @cached_property

@@ -13,7 +13,7 @@ from laser_ros.maps.kinds import PLACES, MapKind, kind_features, kind_of
 from laser_ros.maps.occupancy import OccupancyMap
 from laser_ros.maps.outdoors import indoors
 from laser_ros.maps.paint import without_paint
-from laser_ros.maps.ray_table import pose_grid, render_rings
+from laser_ros.maps.ray_table import CELL_M, pose_grid, render_rings
 from laser_ros.maps.rays import RayCaster, cached_for_map
 
 
@@ -32,6 +32,7 @@ class Floor:
         occupancy = completed(indoors(occupancy if self.semantic else without_paint(occupancy)))
         occupancy = relabel(occupancy) if relabel else occupancy
         self.grid = pose_grid(occupancy)
+        self.area_m2 = len(self.grid.cells) * CELL_M**2
         self.caster = (DoorwayCaster if self.semantic else RayCaster)(occupancy)
         self._occupancy = occupancy
 

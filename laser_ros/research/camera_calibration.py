@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from laser_ros.arrays import Array
-from laser_ros.belief.verifier import JUDGES
+from laser_ros.belief.verifier import JUDGES, fix_odds
 from laser_ros.evaluation.outcomes import compare, percent
 from laser_ros.laser.model import Model
 from laser_ros.laser.remembering import remembering
 from laser_ros.localizer import Localizer
-from laser_ros.maps.occupancy import OccupancyMap
+from laser_ros.maps.occupancy import FREE, OccupancyMap
 from laser_ros.perceptron import Perceptron
 from laser_ros.research.perceptrons import fit_classifier, folds
 from laser_ros.research.simulation.driving import Drive
@@ -47,6 +47,7 @@ class Episode:
     """One search. Arrays are over its updates."""
 
     kind: str
+    area_m2: float
     features: Array
     is_right: Array
     is_mapped: Array
@@ -87,7 +88,8 @@ def episodes_of(
                 right = is_own and compare(estimate, case.truth[index]).right
                 rows.append((verdict.features, right, mapped[index]))
         if rows:
-            yield Episode(kind, *map(np.array, zip(*rows, strict=True)))
+            area_m2 = float((case.occupancy.cells == FREE).sum() * case.occupancy.resolution**2)
+            yield Episode(kind, area_m2, *map(np.array, zip(*rows, strict=True)))
 
 
 def fit(episodes: Sequence[Episode]) -> dict[str, Perceptron]:
@@ -117,19 +119,19 @@ def report(episodes: Sequence[Episode], odds: Sequence[Array]) -> Iterator[str]:
     """A Markdown table of what the learned odds alone would give, at multiples of `fix_odds`."""
     own, limits = np.array([each.is_mapped.all() for each in episodes]), DEFAULTS.verifier
     yield (
-        f"| Odds | Found in {EPISODE} frames, of {own.sum()} | Found | Misled "
+        f"| Odds times | Found in {EPISODE} frames, of {own.sum()} | Found | Misled "
         f"| Misled off the map, of {(~own).sum()} |\n|---|---|---|---|---|"
     )
     for factor in (0.1, 0.3, 1, 3, 10):
-        needed, rows = factor * np.array(limits.fix_odds), []
+        rows = []
         for each, logs in zip(episodes, odds, strict=True):
-            fixes = (logs > np.log(needed)).all(axis=1)
+            fixes = (logs > np.log(factor * fix_odds(each.area_m2, limits))).all(axis=1)
             good = fixes & each.is_right
             rows.append((good[:EPISODE].any(), good.any(), (fixes & ~good).any()))
         soon, found, misled = np.array(rows).T
         shares = f"{percent(soon[own])}% | {percent(found[own])}%"
         counts = f"{misled[own].sum()} | {misled[~own].sum()}"
-        yield f"| {needed[0]:g}, {needed[1]:g} | {shares} | {counts} |"
+        yield f"| {factor:g} | {shares} | {counts} |"
 
 
 def gather(model: Model, drives: Iterable[tuple[str, Drive]], rng: Generator) -> list[Episode]:
