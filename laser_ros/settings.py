@@ -178,10 +178,10 @@ class SiteSettings:
 class VerifierSettings:
     """What a fix needs."""
 
-    fix_odds: tuple[float, float] = 300.0, 100.0
+    fix_odds: tuple[float, float] = 300.0, 200.0
     """Learned, of the cameras' pose: against its rivals, and against a place off the map."""
     large_floors_m2: tuple[float, float] = 250.0, 1000.0
-    large_floor_factor: float = 100.0
+    large_floor_factor: float = 50.0
     """Between those areas the second grows by this factor. Large halls repeat themselves, so a part
     that is not on the map often has a twin that is."""
     keep_odds: tuple[float, float] = 10.0, 3.0
