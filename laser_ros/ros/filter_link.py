@@ -201,7 +201,7 @@ class FilterLink:
             if frame_name(message.header.frame_id) == frame_name(self._maps.frame_id):
                 stamp_ns = nanoseconds(message.header.stamp)
                 pose = messages.hypothesis_from(message.pose, floor=self._maps.served_floor or 0)
-                self._seeder.see_filter(Fix(stamp_ns, pose, self._inputs.odometry_at(stamp_ns)))
+                self._seeder.see_filter(Fix(stamp_ns, pose, self._inputs.odometry_near(stamp_ns)))
 
 
 def _owner(endpoint: Any) -> tuple[str, str]:

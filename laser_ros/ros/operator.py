@@ -44,5 +44,4 @@ class OperatorPoses:
         if not (stamp_ns or numbers.any()):
             self._take(None)
         elif np.isfinite(numbers).all():
-            odom, newest = self._inputs.odometry_at(stamp_ns), self._inputs.newest_odometry()
-            self._take(Prior(guess, newest.odom_from_base if odom is None and newest else odom))
+            self._take(Prior(guess, self._inputs.odometry_near(stamp_ns)))

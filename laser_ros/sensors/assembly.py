@@ -157,6 +157,11 @@ class FrameAssembler:
         odom_from_base = self._odom_from_base(stamp_ns, overdue=True)
         return None if odom_from_base is None else planar.from_matrix(odom_from_base)
 
+    def odometry_near(self, stamp_ns: int) -> Array | None:
+        """The same, or else the newest."""
+        odom, newest = self.odometry_at(stamp_ns), self.newest_odometry()
+        return newest.odom_from_base if odom is None and newest else odom
+
     def newest_odometry(self) -> Odometry | None:
         """The last sample, from the source that frames use."""
         odom, base = self.rig.odom_frame, self.rig.base_frame

@@ -30,7 +30,7 @@ def trained(studio, model, tmp_path_factory):
         refiner.add_refiner(extended, examples, 120, lambda items, name: items)
     path = tmp_path_factory.mktemp("extended") / "model.safetensors"
     save_model(extended, path, {})
-    assert read_tensors(path)[1]["laser_ros_format"] == "2"
+    assert read_tensors(path)[1]["laser_ros_format"] == "3"
     return load_model(path, device="cpu"), examples[1]
 
 

@@ -15,18 +15,21 @@ from laser_ros.evaluation.outcomes import compare
 from laser_ros.laser import storage
 from laser_ros.localizer import Localizer
 from laser_ros.maps.floor import Floor
+from laser_ros.maps.loading import load_map
 from laser_ros.maps.occupancy import FREE, OCCUPIED
 from laser_ros.maps.rays import Label, RayCaster
 from laser_ros.research.benchmarks.sites import site_table
 from laser_ros.research.validation import validation_drive
 from laser_ros.scr import relocalizer
 from laser_ros.scr.repetition import repetition
-from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model
+from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model, save_site
+from laser_ros.sensors.bags import read_frames
+from laser_ros.sensors.tum import read_tum
 from laser_ros.settings import DEFAULTS, Settings, VerifierSettings
 from laser_ros.teaching import teacher
 from laser_ros.teaching.adaptation import LabelledViews
 from laser_ros.teaching.budget import Budget
-from support import room
+from support import DATA, needs_data, room
 
 
 @pytest.fixture(scope="module")
@@ -214,3 +217,21 @@ def test_a_site_that_holds_everything_twice_repeats(site):
     assert repetition(replace(own, points=points, owners=owners, **twice)) > 0.8
     shuffled = np.random.default_rng(0).permutation(own.descriptors)
     assert repetition(replace(own, descriptors=shuffled)) == 0
+
+
+@needs_data
+def test_a_site_of_format_1_opens_and_keeps_its_precision(tmp_path):
+    folder, stored = (
+        DATA / "lounge_revisit",
+        load_site(DATA / "stored" / "site-format-1", device="cpu"),
+    )
+    save_site(stored, tmp_path)
+    again = load_site(tmp_path, device="cpu")
+    assert stored.repetition == again.repetition == 0 and not again.model.tells_kinds
+    localizer, outcomes = Localizer(load_map(folder / "map.yaml"), again), []
+    truth = read_tum(folder / "query_truth.tum")[::6, 1:]
+    for frame, pose in zip(list(read_frames(folder / "query"))[::6], truth, strict=True):
+        localizer.reset()
+        outcomes.append(compare(localizer.update(frame), pose))
+    assert sum(each.localized and each.within(0.25, 5) for each in outcomes) >= 10
+    assert np.median([each.metres for each in outcomes]) < 0.04
