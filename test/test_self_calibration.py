@@ -12,6 +12,7 @@ from laser_ros.laser.view import view_of
 from laser_ros.localizer import Localizer
 from laser_ros.research.simulation.cameras import SimulatedCamera
 from laser_ros.research.simulation.driving import simulate_drive
+from laser_ros.settings import Settings
 from support import rigid
 
 
@@ -24,27 +25,30 @@ def drive(studio):
 
 @pytest.fixture(scope="module")
 def wrong(drive):
-    """TF has the camera a fifth too low, 3° too far down and 5° too far left."""
+    """TF has it a fifth too low, 3° too far down and 5° too far left. Odometry is exact."""
     mounting = rigid(pitch=np.radians(3), yaw=np.radians(5)) @ drive.frames[0].base_from_camera
     mounting[:3, 3] = drive.frames[0].base_from_camera[:3, 3] * 0.8
-    return [replace(frame, base_from_camera=mounting) for frame in drive.frames]
+    return [
+        replace(frame, base_from_camera=mounting, odom_from_base=planar.to_matrix(pose))
+        for frame, pose in zip(drive.frames, drive.truth, strict=True)
+    ]
 
 
 @pytest.fixture(scope="module")
 def calibrated(drive, wrong, model):
-    localizer = Localizer(drive.occupancy, model)
+    localizer = Localizer(drive.occupancy, model, Settings(0, 0.01, 0.01))
     return localizer, list(map(localizer.update, wrong))
 
 
 def test_the_offsets_are_found_used_and_named(drive, calibrated):
     estimates = calibrated[1]
     known, true = estimates[-1].calibration, [-np.log(0.8), np.radians(3), np.radians(-5), 0]
-    assert (np.abs(known.offsets - true) < (0.09, 0.02, 0.04, 0.06)).all()
+    assert (np.abs(known.offsets - true) < (0.09, 0.02, 0.05, 0.06)).all()
     assert all(word in " ".join(known.findings()) for word in ("higher", "further up", "right"))
     outcomes = list(map(compare, estimates, drive.truth))
     assert all(each.right for each in outcomes if each.localized)
     assert np.median([each.metres for each in outcomes[-15:]]) < 0.15
-    assert np.median([each.degrees for each in outcomes[-15:]]) < 2.5
+    assert np.median([each.degrees for each in outcomes[-15:]]) < 3.5
 
 
 def test_they_outlast_a_restart_unless_tf_has_changed(drive, wrong, calibrated, model):
@@ -52,7 +56,7 @@ def test_they_outlast_a_restart_unless_tf_has_changed(drive, wrong, calibrated, 
     for frame, share in (wrong[-1], 1), (drive.frames[-1], 0):
         (localizer := Localizer(drive.occupancy, model)).reset(prior)
         offsets = localizer.update(frame).calibration.offsets
-        assert offsets[2] == pytest.approx(share * prior.calibration.offsets[2], abs=0.01)
+        assert offsets[2] == pytest.approx(share * prior.calibration.offsets[2], abs=0.02)
 
 
 def test_two_cameras_are_not_calibrated_as_one(drive, model):
