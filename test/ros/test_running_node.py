@@ -194,14 +194,18 @@ def test_the_player_waits_for_the_node_and_gives_it_the_bag_and_its_clock(tmp_pa
     frames = [frame_at(t / 10) for t in range(4)]
     write_bag(tmp_path / "bag", frames)
     player = Path(get_package_prefix("laser_ros"), "lib/laser_ros/play_bag")
-    with stand_in_robot(map=map_yaml, use_sim_time=True) as robot:
+    with stand_in_robot(map=map_yaml, use_sim_time=True, plays_bag=True) as robot:
         remaps = f"__ns:={robot.node.client.get_namespace()}", "-r", "/diagnostics:=diagnostics"
         options = "--ros-args", "--disable-external-lib-logs", "-r", *remaps
-        with subprocess.Popen([sys.executable, player, tmp_path / "bag", *options]) as process:
+        command = [sys.executable, player, tmp_path / "bag", *options]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             robot.answer_to(frames[-1])
             assert robot.hears(OK, "Localized") and robot.hears(OK, "", "clock")
             robot.wait(lambda: robot.node.value("images_received") == "4")
-            process.terminate()
+            result = process.communicate()[0]
+        assert "Localized at x 1.00 m, y 0.6" in result and "answers were fixes" in result
+        robot.wait(lambda: robot.node.value("image_rate_hz") == "0.0")
+        assert robot.node.status.level == OK and "driver" not in robot.node.output
 
 
 def test_a_replay_raises_what_the_node_reports(tmp_path):
