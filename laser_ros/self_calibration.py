@@ -18,6 +18,7 @@ from laser_ros.belief.modes import moments
 from laser_ros.estimate import Calibration, Hypothesis, Stage
 from laser_ros.laser.measurement import CameraMeasurement
 from laser_ros.laser.verticals import pitch_error
+from laser_ros.laser.view import HEIGHTS_M, STEEPEST
 from laser_ros.laser.view_batch import ViewBatch
 from laser_ros.maps.rays import distance_m
 from laser_ros.odometry import Odometry, drift, odom_pose
@@ -97,6 +98,13 @@ class SelfCalibration:
         frame, offsets = frames[0], self._state.mean[_OFFSETS]
         sureness = np.abs(offsets) / np.sqrt(self._state.covariance.diagonal()[_OFFSETS])
         shares = np.interp(sureness, self.settings.self_calibration.used_from, (0, 1))
+        # A correction must not take the camera out of what the network accepts.
+        height, up = (
+            frame.base_from_camera[2, 3],
+            np.arcsin(frame.base_from_camera[2, 2].clip(-1, 1)),
+        )
+        shares[0] *= HEIGHTS_M[0] < height * np.exp(offsets[0]) < HEIGHTS_M[1]
+        shares[1] *= abs(up + offsets[1]) < STEEPEST - _MOST_OFFSETS[1]
         self._applied = log_height, pitch, yaw, delay_s = shares * offsets
         if not shares.any():
             return frames

@@ -74,3 +74,11 @@ def test_upright_edges_show_the_pitch(drive, degrees):
         degrees, abs=0.7
     )
     assert pitch_error(np.zeros_like(seen[0][0]), seen[0][1]) is None
+
+
+def test_a_correction_never_makes_a_camera_unusable(drive, calibrated, model):
+    frame, prior = drive.frames[0], calibrated[0].last_fix()
+    mounting = rigid(z=2.3) @ frame.base_from_camera
+    known = replace(prior.calibration, offsets=np.array([0.5, 0, 0, 0]), base_from_camera=mounting)
+    (localizer := Localizer(drive.occupancy, model)).reset(replace(prior, calibration=known))
+    assert not localizer.update(replace(frame, base_from_camera=mounting)).faults

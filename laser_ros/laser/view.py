@@ -17,8 +17,8 @@ COLUMNS = 32
 """The number of bearings at which the image is described."""
 
 _WIDEST = np.radians(66)
-_STEEPEST = np.radians(65)
-_HEIGHTS_M = 0.03, 3.0
+STEEPEST = np.radians(65)
+HEIGHTS_M = 0.03, 3.0
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,12 @@ def view_of(frame: Frame) -> tuple[Array, View, Array]:
     lens = _lens(frame.camera, quarter_turns)
     right, down, forward = (rotation @ lens.camera_from_view).T
     pitch = float(np.arcsin(np.clip(forward[2], -1, 1)))
-    if not _HEIGHTS_M[0] <= height <= _HEIGHTS_M[1]:
+    if not HEIGHTS_M[0] <= height <= HEIGHTS_M[1]:
         raise LaserRosError(
-            f"The camera is {height:.2f} m above the base frame, not {_HEIGHTS_M[0]} to "
-            f"{_HEIGHTS_M[1]} m: name a base frame on the floor, and check the camera's transform."
+            f"The camera is {height:.2f} m above the base frame, not {HEIGHTS_M[0]} to "
+            f"{HEIGHTS_M[1]} m: name a base frame on the floor, and check the camera's transform."
         )
-    if abs(pitch) > _STEEPEST:
+    if abs(pitch) > STEEPEST:
         raise LaserRosError(
             f"The camera is pitched by {np.degrees(pitch):.0f} degrees: point it at the walls, "
             "and check that its frame is the optical one (z forward)."

@@ -3,9 +3,10 @@ import pytest
 from scipy.special import expit
 
 from laser_ros.belief.verifier import SHIPPED
+from laser_ros.evaluation.outcomes import Outcome
 from laser_ros.perceptron import load_perceptrons, save_perceptrons
 from laser_ros.research import camera_calibration, perceptrons, scan_calibration
-from laser_ros.research.validation import validation_drive
+from laser_ros.research.validation import groups, validation_drive, wake_ups
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +51,10 @@ def test_the_cameras_episodes_cover_right_poses_and_places_off_the_map(studio, m
         assert learned.hidden.shape == load_perceptrons(SHIPPED)[name].hidden.shape
     odds = [np.where(each.is_right, 20, -20)[:, None] * [1, 1] for each in episodes]
     assert list(camera_calibration.report(episodes, odds))[-1].endswith("| 0 | 0 |")
+
+
+def test_wake_ups_count_episodes_by_their_first_fix_and_by_any_false_one():
+    right, wrong, none = Outcome(0.1, 1, True), Outcome(5, 1, True), Outcome(0.1, 1, False)
+    own = [[none, right], [none] * 15 + [right], [wrong, right], [right, wrong]]
+    assert list(wake_ups(own, [[none], [wrong]]).values()) == [50, 75, 50, 50]
+    assert groups(range(7)) == [[0, 1, 2, 3], [4, 5, 6]]

@@ -51,6 +51,7 @@ def calibrate(
     kinds_out: Annotated[
         Path | None, typer.Option(help="Also learn the kinds of map, and write this file.")
     ] = None,
+    mapped_buildings: Annotated[int, typer.Option(min=1, help="Of each kind, for that.")] = 50,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     furniture: FurnitureOption = FURNITURE,
     plain_furniture: PlainFurnitureOption = False,
@@ -73,7 +74,7 @@ def calibrate(
     with packed(None if plain_furniture else furniture) as pack:
         workers, studio = Workers(model, backbone, device, pack, show_progress), Studio(pack)
         if kinds_out:
-            learned, table = kind_calibration.calibrate(workers, 50, seed)
+            learned, table = kind_calibration.calibrate(workers, mapped_buildings, seed)
             save_perceptrons(learned, kinds_out)
             typer.echo("\n".join([*table, f"\nWrote {kinds_out}\n"]))
         every = [(kind, index) for index in range(scan_buildings) for kind in KINDS]
