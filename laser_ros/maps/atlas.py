@@ -21,6 +21,8 @@ class Atlas:
 
     @cached_property
     def kind(self) -> MapKind:
-        """That of all the floors."""
+        """That of all the floors. Slices and bands are alike, so among those the largest's."""
         kinds = {floor.kind for floor in self.floors}
-        return kinds.pop() if len(kinds) == 1 else MapKind.ANY
+        if len(kinds) > 1 and kinds != {MapKind.SLICE, MapKind.BAND}:
+            return MapKind.ANY
+        return max(self.floors, key=lambda floor: floor.area_m2).kind

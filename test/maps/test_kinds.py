@@ -17,7 +17,7 @@ def test_a_plan_is_told_from_a_robots_map_of_the_same_building(studio):
         Floor(make_map(rng, building, s, visited)) for s in ("plan", "lidar", "traced")
     )
     assert (plan.kind, traced.kind) == (MapKind.PLAN, MapKind.BAND)
-    assert lidar.kind in (MapKind.SLICE, MapKind.BAND)
+    assert {lidar.kind, Atlas([lidar, traced], "cpu").kind} <= {MapKind.SLICE, MapKind.BAND}
     assert [Atlas(each, "cpu").kind for each in ([plan, plan], [plan, lidar])] == [
         MapKind.PLAN,
         MapKind.ANY,
