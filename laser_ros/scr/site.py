@@ -118,8 +118,11 @@ def load_site(folder: Path, backbone: Path | None = None, device: str | None = N
         landmarks = Landmarks(**{name: t.numpy() for name, t in parts["landmarks"].items()})
         arrays = {name: tensor.numpy() for name, tensor in parts["site"].items()}
         if version == FORMATS[0]:
-            inputs = landmarks.points, landmarks.descriptors, *source_of(repetition.__module__)
-            arrays["repetition"] = cached("repetition", inputs, lambda: repetition(landmarks))
+            arrays["repetition"] = cached(
+                "repetition",
+                [landmarks.points, landmarks.descriptors, *source_of(repetition.__module__)],
+                lambda: repetition(landmarks),
+            )
         return Site(
             model=model,
             head=head.requires_grad_(False).to(model.device),

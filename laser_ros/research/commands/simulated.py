@@ -17,6 +17,7 @@ FurnitureOption = Annotated[
 PlainFurnitureOption = Annotated[
     bool, typer.Option("--plain-furniture", help="Make all furniture of boxes and cylinders.")
 ]
+_LEAST_VERIFIER_BUILDINGS = 30
 FURNITURE = Path("/usr/share/sweethome3d/furniture")
 
 
@@ -59,6 +60,11 @@ def train(
     """Train a model on generated buildings. The defaults are the recipe of the one that ships."""
     from laser_ros.research.training import run
 
+    if 0 < verifier_buildings < _LEAST_VERIFIER_BUILDINGS:
+        raise LaserRosError(
+            "A verifier from so few buildings gives false fixes. Make --verifier-buildings "
+            f"{_LEAST_VERIFIER_BUILDINGS} or more, or 0 for the one that ships."
+        )
     recipe = Recipe(
         buildings, views_per_building, steps, batch, learning_rate, backbone_learning_rate, seed,
         tuple(leave_out or ()), verifier_buildings,
