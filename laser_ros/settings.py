@@ -192,7 +192,7 @@ class VerifierSettings:
     """The odds that the robot is not on the map, for the probability that is reported."""
     least_odds: float = 50.0
     """To keep a scan's fix, or for a site's solution."""
-    site_odds: float = 60.0
+    site_odds: float = 300.0
     """Learned, of a pose from landmarks."""
     widest_m: float = 0.35
     widest_rad: float = math.radians(10)
