@@ -55,6 +55,7 @@ class PoseSearch:
         limits, mounting, keypoints = self._settings, frame.base_from_camera, find_keypoints(frame)
         coarse = [each for each in self.coarse_solutions(matches, mounting) if allowed(each.pose)]
         starts = [each.pose_6d for each in coarse] + [np.append(p, np.zeros(3)) for p in guesses]
+        repeats = self._site.repetition > limits.most_repetition
         fine: dict[Solution, Callable[[], Array]] = {}
 
         def convincing() -> list[Solution]:
@@ -71,7 +72,6 @@ class PoseSearch:
             search(starts, limits.wider_radius)
 
         def features(solution: Solution) -> Array | None:
-            repeats = self._site.repetition > limits.most_repetition
             if not repeats and solution.support >= limits.unmistakable_landmarks:
                 return None
             rival = next((p for p in guesses if not planar.is_near(p, solution.pose)), None)
@@ -82,6 +82,8 @@ class PoseSearch:
         if fine:
             leaders = _leaders(list(fine), limits.rival_share)
             return [self._by_landmarks(each, widened, features(each)) for each in leaders]
+        if repeats:  # Patches alone do not tell a copy.
+            return []
         return [
             self._by_patches(each, each.support / len(matches))
             for each in _leaders(coarse, limits.rival_share)

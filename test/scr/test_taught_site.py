@@ -25,7 +25,7 @@ from laser_ros.scr.repetition import repetition
 from laser_ros.scr.site import SITE_FILE, load_site, load_site_or_model, save_site
 from laser_ros.sensors.bags import read_frames
 from laser_ros.sensors.tum import read_tum
-from laser_ros.settings import DEFAULTS, Settings, VerifierSettings
+from laser_ros.settings import DEFAULTS, Settings, SiteSettings, VerifierSettings
 from laser_ros.teaching import teacher
 from laser_ros.teaching.adaptation import LabelledViews
 from laser_ros.teaching.budget import Budget
@@ -235,3 +235,10 @@ def test_a_site_of_format_1_opens_and_keeps_its_precision(tmp_path):
         outcomes.append(compare(localizer.update(frame), pose))
     assert sum(each.localized and each.within(0.25, 5) for each in outcomes) >= 10
     assert np.median([each.metres for each in outcomes]) < 0.04
+
+
+def test_scene_coordinates_alone_give_no_pose_in_a_site_that_repeats(taught, site):
+    drive, blind = taught.drives.first, Settings(site=SiteSettings(least_landmarks=10**6))
+    for share, stage in (0.0, Stage.SCR), (0.5, Stage.LASER):
+        localizer = Localizer(drive.occupancy, replace(site, repetition=np.array([share])), blind)
+        assert localizer.update(drive.frames[20]).best.stage is stage
