@@ -11,7 +11,7 @@ import numpy as np
 from laser_ros.arrays import Array, block_max
 from laser_ros.maps.occupancy import FREE, OccupancyMap
 from laser_ros.maps.ray_layers import Label
-from laser_ros.maps.rays import ANGLES, DISTANCES, RayCaster, distance_m
+from laser_ros.maps.rays import ANGLES, DISTANCES, RayCaster, distance_m, without_angle
 from laser_ros.perceptron import Perceptron, load_perceptrons
 
 SHIPPED = Path(__file__).with_name("kinds.safetensors")
@@ -54,7 +54,7 @@ def neatness(features: Array) -> Array:
 def kind_features(occupancy: OccupancyMap, caster: RayCaster, places: Array) -> Array:
     """How wide and how straight the surfaces are that rays meet from places [n, 3] on the floor."""
     codes = caster.cast(places * (1, 1, 0), _BEARINGS).astype(int)
-    labels, levels = np.divmod(codes // ANGLES % (len(Label) * DISTANCES), DISTANCES)
+    labels, levels = np.divmod(without_angle(codes), DISTANCES)
     ranges, step = distance_m(codes), _BEARINGS[1] - _BEARINGS[0]
     is_near = (labels != Label.UNKNOWN) & (ranges < _NEAR_M)
     weights = is_near / max(is_near.sum(), 1)
